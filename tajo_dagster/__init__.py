@@ -1,0 +1,1 @@
+"""Tajo syncs a Shopify shop into Brevo."""
