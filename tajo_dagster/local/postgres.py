@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
+import psutil
 import psycopg2
 from psycopg2 import errors, sql
 from psycopg2.extensions import parse_dsn
@@ -112,7 +113,9 @@ class Cluster:
     def stop(self) -> None:
         with self._lock():
             if self._alive():
-                self._require("pg_ctl", "stop", "--mode=fast", f"--timeout={_PATIENCE_SECONDS}")
+                self._run("pg_ctl", "stop", "--mode=fast", f"--timeout={_PATIENCE_SECONDS}")
+            if (folder := self._socket_folder()) != self._data:
+                folder.unlink(missing_ok=True)
 
     def restart(self) -> None:
         self.stop()
@@ -140,7 +143,16 @@ class Cluster:
         return True
 
     def _alive(self) -> bool:
-        return (self._data / "postmaster.pid").exists() and self._run("pg_ctl", "status")
+        pid_file = self._data / "postmaster.pid"
+        try:
+            if psutil.Process(int(pid_file.read_text().partition("\n")[0])).name() == "postgres":
+                return True
+        except (FileNotFoundError, ValueError, psutil.Error):
+            return False
+        # After a power cut another program has the number, and Postgres would take it for itself.
+        pid_file.unlink()
+        (self._data / f".s.PGSQL.{_PORT}.lock").unlink(missing_ok=True)
+        return False
 
     def _initialise(self) -> None:
         # Built aside and then renamed, so that an interruption leaves no half-made cluster.
@@ -153,7 +165,7 @@ class Cluster:
         options = [f"--username={_NAME}", "--encoding=UTF8", "--locale=C", "--auth-local=trust"]
         if "fsync" in self._settings:
             options.append("--no-sync")
-        self._require("initdb", *options, "--auth-host=reject", data=draft)
+        self._run("initdb", *options, "--auth-host=reject", data=draft)
         draft.rename(self._data)
 
     def _launch(self) -> bool:
@@ -161,29 +173,19 @@ class Cluster:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not self._answers("postgres"):
             if not self._alive():
-                self._require("pg_ctl", "start", f"--timeout={_PATIENCE_SECONDS}", "-o", options)
+                self._run("pg_ctl", "start", f"--timeout={_PATIENCE_SECONDS}", "-o", options)
                 return True
             if time.monotonic() > deadline:
                 raise StoreError(f"The private Postgres runs but does not answer. See {self._log}.")
             time.sleep(0.1)  # it is recovering or shutting down
         return False
 
-    def _require(self, program: str, *arguments: str, data: Path | None = None) -> None:
-        start = self._log.stat().st_size if self._log.exists() else 0
-        if not self._run(program, *arguments, data=data):
-            with self._log.open(errors="replace") as log:
-                log.seek(start)
-                said = " ".join(log.read().split())[-600:]
-            raise StopError(
-                f"The private Postgres failed in {program}: {said} "
-                f"See {self._log}, or set TAJO_DATABASE_URL to use another server."
-            )
-
-    def _run(self, program: str, *arguments: str, data: Path | None = None) -> bool:
+    def _run(self, program: str, *arguments: str, data: Path | None = None) -> None:
         data = data or self._data
         version = data / "PG_VERSION"
         binaries = find_binaries(int(version.read_text()) if version.exists() else None)
-        with self._log.open("ab") as log, _as_owner_of(data) as (path, identity):
+        with self._log.open("a+", errors="replace") as log, _as_owner_of(data) as (path, identity):
+            start = log.tell()
             try:
                 ended = subprocess.run(
                     [binaries / program, "-D", path, *arguments],
@@ -200,7 +202,13 @@ class Cluster:
                     f"Postgres refuses to run as root, and other users cannot run {binaries}. "
                     "Install it with the system's package manager, or set TAJO_DATABASE_URL."
                 ) from None
-        return ended.returncode == 0
+            if ended.returncode:
+                log.seek(start)
+                said = " ".join(log.read().split())[-600:]
+                raise StopError(
+                    f"The private Postgres failed in {program}: {said} "
+                    f"See {self._log}, or set TAJO_DATABASE_URL to use another server."
+                )
 
     @contextmanager
     def _lock(self) -> Iterator[None]:

@@ -6,20 +6,27 @@ country NO into false and the list 010 into 8.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from tajo_dagster.errors import UsageError
-from tajo_dagster.rules.values import Unquoted
+from tajo_dagster.rules.values import BLANK, Unquoted
 
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 20
-MAX_VALUES = 100_000  # with aliases expanded
+MAX_VALUES = 20_000  # with aliases expanded
+MAX_VALUE_LENGTH = 1000
 
 Keys = tuple[str | int, ...]
-_NULLS = ("", "~", "null")
+_NULLS = ("~", "null")
+_STRAY_TEXT = {  # what editors and chat windows leave behind, by how it looks in the line
+    rb"^ *\t": "A tab indents this line. Use spaces.",
+    rb"\xc2\xa0": "This line has a non-breaking space. Retype its spaces.",
+    rb"^```": "This line is a Markdown fence. Remove it.",
+}
 
 
 class Document:
@@ -61,19 +68,23 @@ class Document:
             for event in events:
                 if isinstance(event, yaml.NodeEvent):
                     value = self._value(event, events, ())
-                    if content is not None and value is not None:
+                    if content and value:
                         message = "A second YAML document. Keep one workspace per file."
                         raise self._error((), message, _line(event))
-                    content = content if value is None else value
+                    content = content or value or None
         except yaml.reader.ReaderError as error:
             line = raw.count(b"\n", 0, error.position) + 1
             raise self._error((), "Not plain UTF-8 text. Save the file as UTF-8.", line) from None
         except yaml.MarkedYAMLError as error:  # its own text quotes the file, secrets and all
-            raise self._syntax_error(error) from None
+            raise self._syntax_error(error, raw) from None
         return content
 
-    def _syntax_error(self, error: yaml.MarkedYAMLError) -> UsageError:
+    def _syntax_error(self, error: yaml.MarkedYAMLError, raw: bytes) -> UsageError:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        nearby = list(enumerate(raw.splitlines()[:line], start=1))[-2:]
+        for (number, text), (pattern, message) in product(nearby, _STRAY_TEXT.items()):
+            if re.search(pattern, text):
+                return self._error((), message, number)
         cause = f"Not valid YAML: {error.problem}"
         if error.context_mark and error.context_mark.line + 1 != line:
             cause += f" {error.context} from line {error.context_mark.line + 1}"
@@ -91,12 +102,14 @@ class Document:
                 raise self._error(keys, "No anchor above has this name. Define it, or add quotes.")
             value, size = self._anchors[event.anchor]
             self._count(size, keys)
+            self._limit_depth(len(keys) + _height(value), keys)
             return value
-        if len(keys) > MAX_DEPTH:
-            raise self._error(keys[:3], f"Nested over {MAX_DEPTH} deep. Check the brackets.")
+        self._limit_depth(len(keys), keys)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self._error(keys, "YAML tags are not supported. Remove the ! or add quotes.")
         if isinstance(event, yaml.ScalarEvent):
+            if len(event.value) > MAX_VALUE_LENGTH:
+                raise self._error(keys, f"Over {MAX_VALUE_LENGTH:,} characters. Shorten it.")
             value = _scalar(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._list(events, keys)
@@ -105,6 +118,10 @@ class Document:
         if event.anchor:
             self._anchors[event.anchor] = value, self._values - before
         return value
+
+    def _limit_depth(self, depth: int, keys: Keys) -> None:
+        if depth > MAX_DEPTH:
+            raise self._error(keys[:3], f"Nested over {MAX_DEPTH} deep. Check the brackets.")
 
     def _count(self, values: int, keys: Keys) -> None:
         self._values += values
@@ -142,7 +159,13 @@ class Document:
 def _scalar(event: yaml.ScalarEvent) -> str | None:
     if event.style or event.tag:
         return str(event.value)
-    return None if event.value.lower() in _NULLS else Unquoted(event.value)
+    return None if event.value.lower() in _NULLS else Unquoted(event.value) or BLANK
+
+
+def _height(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_height, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def _line(event: Any) -> int:

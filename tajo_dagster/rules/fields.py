@@ -80,13 +80,13 @@ def _constant(given: object, kind: str) -> str | float | bool:
             return date.fromisoformat(str(given)).isoformat()
         if kind == "float" and (type(given) is float or _NUMBER.fullmatch(str(given))):
             return float(str(given))
-        if kind == "text" and isinstance(given, str) and given.strip() and len(given) <= 1000:
+        if kind == "text" and isinstance(given, str) and given.strip():
             return str(given)
     wanted = {
         "boolean": "true or false",
         "date": "a date like 2026-12-31",
         "float": "a number like 12.5",
-        "text": "text of 1 to 1,000 characters",
+        "text": "some text",
     }
     raise MistakeError(f"The constant does not fit type {kind}. Write {wanted[kind]}.", "constant")
 

@@ -41,6 +41,9 @@ class Unquoted(str):
     """Text that stood in the file without quotes, and so may mean a number or a truth value."""
 
 
+BLANK = Unquoted()  # nothing after the colon, as distinct from null
+
+
 class MistakeError(ValueError):
     """A fault at `keys`, below the value being checked."""
 
@@ -62,19 +65,21 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys_only(cls, given: Any) -> Any:
-        if given is None:  # a heading with nothing under it
-            return {}
+        if not isinstance(given, dict):
+            return {} if given is None else given
         known = cls.model_fields
-        for key in given if isinstance(given, dict) else ():
+        for key in given:
             if key not in known:
                 raise MistakeError(f"Unknown key. {suggestion(key, known)}", key)
-        return given
+        # A blank means the default, so a half-typed line cannot switch a guard off.
+        return {key: value for key, value in given.items() if value is not BLANK}
 
 
 def choose(typed: object, allowed: Collection[str]) -> str:
     word = typed.strip().lower() if isinstance(typed, str) else ""
     if word not in allowed:
-        raise ValueError(f"Unknown value. {suggestion(word, allowed)}")
+        cause = "No value" if typed is BLANK else "Unknown value"
+        raise ValueError(f"{cause}. {suggestion(word, allowed)}")
     return word
 
 
@@ -84,7 +89,7 @@ def one_of(literal: Any) -> BeforeValidator:
 
 
 def listed(given: Any) -> Any:
-    """One item may stand for a list of one, and nothing for an empty list."""
+    """One item may stand for a list of one, and null for an empty list."""
     if given is None:
         return ()
     return (given,) if isinstance(given, str | dict) else given
@@ -97,7 +102,7 @@ def in_order(items: Iterable[str]) -> tuple[str, ...]:
 def _duration(given: object) -> timedelta:
     if isinstance(given, timedelta):
         return given
-    text = str(given).strip().lower()[:100]
+    text = str(given).strip().lower()
     if text == "0":
         return timedelta(0)
     if re.fullmatch(_NUMBER, text):
@@ -190,5 +195,5 @@ Share = Annotated[
 Positive = Annotated[int, Field(ge=1, le=2**31 - 1), BeforeValidator(_no_separators)]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1), BeforeValidator(_no_separators)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_no_separators)]
-Cron = Annotated[str, Field(max_length=400), AfterValidator(_cron)]
+Cron = Annotated[str, AfterValidator(_cron)]
 Name = Annotated[str, AfterValidator(_name)]

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, TypeAdapter, ValidationError, model_valida
 from tajo_dagster.errors import UsageError
 from tajo_dagster.rules.connections import AlertRoute, BrevoSettings, ShopifySettings
 from tajo_dagster.rules.document import Document, Keys
-from tajo_dagster.rules.models import SOURCES, AnyRule, ContactRule
+from tajo_dagster.rules.models import SOURCES, AnyRule, ContactRule, Policy
 from tajo_dagster.rules.sync import Sync, Workspace
 from tajo_dagster.rules.values import MistakeError, Model, Name, listed, slug
 
@@ -17,7 +17,7 @@ _MOST_FAULTS_SHOWN = 10
 _MOST_SYNCS = 200
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 _WORDING = {  # by the start of pydantic's error type
-    "missing": "This key is missing. Add it.",
+    "missing": "This key is missing or has no value. Add it.",
     "int_": "Not a whole number. Write digits only, such as 7.",
     "float_": "Not a number. Write it like 1500 or 99.5, with no currency sign.",
     "finite_": "Not a number. Write it like 1500 or 99.5, with no currency sign.",
@@ -112,5 +112,8 @@ def json_schema() -> dict[str, Any]:
     for name, model in models.items():
         if name.endswith("Rule"):
             model["required"] = ["source", *model.get("required", [])]
-    models["Policy"]["properties"]["max_change"]["default"] = "25%"
+            del model["properties"]["policy"]["default"]
+    # Editors insert the defaults, so they must be spelt as in a file.
+    for key, default in {**Policy().model_dump(mode="json"), "max_change": "25%"}.items():
+        models["Policy"]["properties"][key]["default"] = default
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Tajo"}
