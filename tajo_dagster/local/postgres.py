@@ -188,10 +188,11 @@ class Cluster:
             start = log.tell()
             try:
                 ended = subprocess.run(
-                    [binaries / program, "-D", path, *arguments],
+                    [binaries / program, *arguments],
                     cwd="/",
                     # The server outlives this process, so it inherits none of its secrets.
-                    env={"PATH": os.defpath, "LC_ALL": "C"},
+                    # pg_ctl would pass -D through a shell; PGDATA arrives as it is.
+                    env={"PGDATA": path, "PATH": os.defpath, "LC_ALL": "C"},
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
