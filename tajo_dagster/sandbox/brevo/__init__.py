@@ -1,0 +1,1 @@
+"""A stand-in for the Brevo v3 API."""

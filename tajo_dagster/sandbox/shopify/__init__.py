@@ -1,0 +1,1 @@
+"""A stand-in for the Shopify Admin GraphQL API."""
