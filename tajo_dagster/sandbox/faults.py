@@ -59,6 +59,7 @@ class Fault:
             and self.method in (None, request.method)
             and (self.path is None or re.search(self.path, request.path) is not None)
             and (self.graphql is None or self.graphql in request.graphql)
+            and (self.graphql_error is None or request.graphql != "")
             and (self.when is None or self.when(request))
         )
 
@@ -76,8 +77,8 @@ class Fault:
 
     @property
     def stops_request(self) -> bool:
-        replies = (self.status, self.body, self.graphql_error, self.redirect, self.oversize)
-        replaced = self.drop or any(one is not None for one in (*replies, self.nest))
+        replies = (self.status, self.body, self.redirect, self.oversize, self.nest)
+        replaced = self.drop or any(one is not None for one in replies)
         return replaced and not (self.applied or self.lose_reply)
 
     def distort(self, real: Reply) -> Reply | None:
@@ -94,11 +95,7 @@ class Fault:
         content = self.body
         if self.redirect is not None:
             return Reply(self.status or 307, headers={"Location": self.redirect})
-        if self.graphql_error is not None:
-            content = msgspec.json.decode(real.body or b"{}")
-            extensions = {"code": self.graphql_error}
-            content["errors"] = [{"message": "Injected error.", "extensions": extensions}]
-        elif self.oversize is not None:
+        if self.oversize is not None:
             content = b'{"padding":"%b"}' % (b"x" * self.oversize)
         elif self.nest is not None:
             content = b'{"data":' * self.nest + b"null" + b"}" * self.nest

@@ -37,6 +37,8 @@ class Gateway:
         for fault in faults:
             self._wait(fault.delay)
             request.read_fault = fault.read_fault() or request.read_fault
+            if fault.graphql_error:
+                request.graphql_error = (fault.graphql_error, fault.applied)
             if fault.before:
                 fault.before(request)
         stopped = any(fault.stops_request for fault in faults)

@@ -35,6 +35,7 @@ class Request:
     graphql: str = ""
     operation: str | None = None
     read_fault: ReadFault | None = None
+    graphql_error: tuple[str, bool] | None = None  # a code to report, and whether to run first
 
     def param(self, name: str, default: str = "") -> str:
         return self.params.get(name, [default])[-1]

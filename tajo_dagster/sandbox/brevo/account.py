@@ -216,7 +216,7 @@ class Brevo:
         sms_blacklisted: bool | None = None,
     ) -> Edit:
         self.require_lists(list_ids)
-        cleaned = self.attributes.clean(attributes or {})
+        cleaned = self.attributes.cleaner()(attributes or {})
         if lost := (attributes or {}).keys() - cleaned.keys():
             raise ValueError(f"Unknown or mistyped: {sorted(lost)}. Call add_attribute first.")
         address = clean_email(email) if email else None

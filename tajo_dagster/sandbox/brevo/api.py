@@ -2,8 +2,6 @@
 
 import re
 
-import msgspec
-
 from ..wire import Reply, Request, json_reply
 from . import account_routes, commerce_routes, contact_routes
 from .account import Brevo
@@ -57,6 +55,6 @@ def _dispatch(account: Brevo, request: Request) -> Reply:
         refusal = BrevoError(404, "not_found", "Invalid route or method")
     except BrevoError as error:
         refusal = error
-    except (msgspec.DecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         refusal = (missing if "missing required" in str(error) else invalid)(str(error))
     return json_reply(refusal.status, refusal.content)

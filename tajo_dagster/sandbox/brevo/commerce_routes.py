@@ -11,7 +11,7 @@ from .account import Brevo
 from .commerce import Catalogue, check_size
 from .errors import BrevoError, invalid, not_found
 from .journal import Origin
-from .routing import Routes, changed_rows, page, since, visible_until
+from .routing import Routes, changed_rows, named_rows, page, since, visible_until
 
 routes = Routes()
 ORDER_BATCH_BYTES = 5_000_000
@@ -120,9 +120,10 @@ def post_items(account: Brevo, request: Request, name: str) -> Reply:
 def list_items(account: Brevo, request: Request, name: str) -> Reply:
     shelf = _catalogue(account, name)
     ids, deleted = set(request.params.get("ids", ())), request.param("isDeleted")
-    rows = changed_rows(account, request, shelf.feed)
     if ids:
-        rows = [row for row in rows if row.data["id"] in ids]
+        rows = named_rows(account, request, map(shelf.items.get, ids))
+    else:
+        rows = changed_rows(account, request, shelf.feed)
     if deleted:
         rows = [row for row in rows if row.data["isDeleted"] == (deleted == "true")]
     return page(account, request, name, rows, 1000 if name == "products" else 100, shelf.show)

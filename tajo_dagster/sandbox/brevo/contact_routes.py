@@ -15,7 +15,7 @@ from .errors import duplicate, invalid, missing, not_found
 from .imports import ImportCall
 from .journal import Origin
 from .records import Contact
-from .routing import Routes, changed_rows, integers, page, since, visible_until
+from .routing import Routes, changed_rows, integers, named_rows, page
 
 routes = Routes()
 SINGLE = Origin("single")
@@ -51,11 +51,7 @@ class Members(msgspec.Struct, rename="camel"):
 def _edit(account: Brevo, call: ContactCall, email: object, leave: list[int]) -> Edit:
     account.require_lists([*call.list_ids, *leave])
     given = call.attributes | ({} if call.ext_id is None else {"EXT_ID": call.ext_id})
-    attributes = {
-        name: value
-        for name, value in account.attributes.clean(given).items()
-        if value is not None or account.quirks.blank_clears
-    }
+    attributes = account.attributes.cleaner(blanks=account.quirks.blank_clears)(given)
     address = None if email is None else clean_email(email)
     flags = (call.email_blacklisted, call.sms_blacklisted)
     return Edit(address, attributes, call.list_ids, leave, *flags)
@@ -111,14 +107,8 @@ def list_contacts(account: Brevo, request: Request) -> Reply:
         return not match or str(contact.attributes.get(match[1], "")).lower() == match[2].lower()
 
     if ids:
-        modified, created = since(request, "modifiedSince"), since(request, "createdSince")
-        rows = [
-            one
-            for one in filter(None, map(account.store.by_id.get, sorted(set(ids))))
-            if wanted(one)
-            and one.modified_at >= modified
-            and created <= one.created_at <= visible_until(account)
-        ]
+        found = named_rows(account, request, map(account.store.by_id.get, set(ids)))
+        rows = list(filter(wanted, found))
     else:
         narrowed = wanted if lists or match else None
         rows = changed_rows(account, request, account.store.feed, narrowed, (sorted(lists), text))

@@ -1,9 +1,10 @@
 """The contact store: identifiers, block flags and the effects of each write."""
 
 from collections.abc import Iterable
-from copy import copy
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ..clock import Clock
 from .attributes import IDENTIFIERS
@@ -14,17 +15,20 @@ from .quirks import BrevoQuirks
 from .records import Contact, stamp
 
 
-@dataclass(slots=True)
-class Edit:
+class Edit(Struct):
     """What a write asks for, already cleaned. None leaves a value alone."""
 
     email: str | None = None
-    attributes: dict[str, Any] = field(default_factory=dict)  # here, None clears
+    attributes: dict[str, Any] = {}  # here, None clears
     join: Iterable[int] = ()
     leave: Iterable[int] = ()
     email_blacklisted: bool | None = None
     sms_blacklisted: bool | None = None
     new_email_resubscribes: bool = True
+
+
+def _without_blanks(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 class Contacts:
@@ -65,13 +69,36 @@ class Contacts:
         return survivor
 
     def create(self, edit: Edit, origin: Origin, change: Change[Contact]) -> Contact:
-        self.last_id += 1
-        contact = Contact(self.last_id, False, False, change.stamp, change.stamp, (), {})
-        self.by_id[contact.id] = contact
-        self._apply(contact, edit, change)
-        change.created.append(contact)
-        self._record(origin, "create", None, contact)
-        return contact
+        self.create_all([(edit.email, edit.attributes)], edit, origin, change)
+        return change.created[-1]
+
+    def create_all(
+        self,
+        rows: Iterable[tuple[str | None, dict[str, Any]]],
+        common: Edit,
+        origin: Origin,
+        change: Change[Contact],
+    ) -> None:
+        """Each contact exists before the next row is drawn. `common` gives lists and flags."""
+        email_blocked, sms_blocked = bool(common.email_blacklisted), bool(common.sms_blacklisted)
+        lists, now, unrecorded = tuple(sorted(set(common.join))), change.stamp, 0
+        for email, values in rows:
+            if None in values.values():
+                values = _without_blanks(values)
+            self.last_id = number = self.last_id + 1
+            contact = Contact(number, email_blocked, sms_blocked, now, now, lists, values, email)
+            self.by_id[number] = contact
+            self._index(contact)
+            change.created.append(contact)
+            if email_blocked:
+                self.events[number] = [("adminUnsubscription", now)]
+            if self._journal.keep:
+                self._record(origin, "create", None, contact)
+            else:
+                unrecorded += 1
+        if unrecorded:
+            self._journal.tally(origin, "contact", "create", unrecorded)
+            self._journal.counts["automation.list_join"] += unrecorded * len(lists)
 
     def update(
         self,
@@ -82,7 +109,7 @@ class Contacts:
         event: str | None = None,
     ) -> None:
         """`event` marks the contact's own opt-out, by the name that statistics give it."""
-        before = copy(contact)
+        before = replace(contact)
         self._apply(contact, edit, change, event)
         if contact != before or self._quirks.unchanged_write_moves_modified_at:
             contact.modified_at = change.stamp
@@ -150,14 +177,17 @@ class Contacts:
 
         self._unindex(contact)
         contact.email = edit.email or contact.email
-        merged = contact.attributes | edit.attributes
-        contact.attributes = {name: value for name, value in merged.items() if value is not None}
+        contact.attributes = _without_blanks(contact.attributes | edit.attributes)
         contact.list_ids = tuple(sorted({*contact.list_ids, *edit.join}.difference(edit.leave)))
+        self._index(contact)
+
+    def _index(self, contact: Contact) -> None:
         if contact.email:
             self.by_email[contact.email] = contact
-        for name, index in self.by_attribute.items():
-            if name in contact.attributes:
-                index[contact.attributes[name]] = contact
+        values = contact.attributes
+        for name in IDENTIFIERS:
+            if name in values:
+                self.by_attribute[name][values[name]] = contact
 
     def _unindex(self, contact: Contact) -> None:
         self.by_email.pop(contact.email or "", None)

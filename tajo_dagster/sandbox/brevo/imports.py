@@ -4,12 +4,14 @@ import csv
 import io
 import secrets
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from .attributes import EMAIL, IDENTIFIERS, clean_email
+from .attributes import EMAIL, IDENTIFIERS, Values, clean_email
 from .contacts import Edit
 from .errors import BrevoError, invalid, missing
 from .feed import Change
@@ -131,58 +133,64 @@ class Imports:
         return [ImportRow(row.pop("EMAIL", None) or None, row) for row in cells]
 
     def _run(self, process: Process) -> None:
-        change = self._account.store.begin()
-        seen: set[str | None] = set()
-        for row in process.rows[: process.fails_after]:
-            self._import_row(process, row, change, seen)
+        store, quirks, call = self._account.store, self._account.quirks, process.call
+        email_flag, sms_flag = (
+            flag if flag or quirks.import_false_flag_resubscribes else None
+            for flag in (call.email_blacklist, call.sms_blacklist)
+        )
+        common = Edit(
+            join=call.list_ids,
+            email_blacklisted=email_flag,
+            sms_blacklisted=sms_flag,
+            new_email_resubscribes=quirks.import_email_change_resubscribes,
+        )
+        change = store.begin()
+        store.create_all(self._newcomers(process, common, change), common, IMPORT, change)
         process.rows = []
         process.status = "completed" if process.fails_after is None else "failed"
         process.completed_at = change.stamp
 
-    def _import_row(
-        self, process: Process, row: ImportRow, change: Change[Contact], seen: set[str | None]
-    ) -> None:
-        store, call = self._account.store, process.call
-        try:
-            edit = self._edit(row, call)
-        except BrevoError as error:
-            process.reports["invalid_emails"].append((row.email or "", str(error)))
-            return
-        if edit.email in self._account.quirks.import_drops:
-            return
-        if edit.email and edit.email in seen:
-            process.reports["duplicate_email_id"].append((edit.email, "Duplicate email"))
-        seen.add(edit.email)
-        matched = list(store.holders(edit).values())
-        contact_id = str(row.attributes.get("CONTACT_ID", ""))
-        if contact_id.isdecimal() and (known := store.by_id.get(int(contact_id))):
-            matched.insert(0, known)
-        if matched and call.update_existing_contacts:
-            store.merge(matched[0], matched, edit, IMPORT, change)
-        elif not matched and (edit.email or any(map(edit.attributes.get, IDENTIFIERS))):
-            store.create(edit, IMPORT, change)
-
-    def _edit(self, row: ImportRow, call: ImportCall) -> Edit:
-        quirks = self._account.quirks
-        attributes = {
-            name: value
-            for name, value in self._account.attributes.clean(row.attributes).items()
-            if (value is not None or call.empty_contacts_attributes)
-            and not (value is False and quirks.import_loses_false)
-        }
-        flags = [
-            flag if flag or quirks.import_false_flag_resubscribes else None
-            for flag in (call.email_blacklist, call.sms_blacklist)
-        ]
-        return Edit(
-            clean_email(row.email) if row.email else None,
-            attributes,
-            call.list_ids,
-            (),
-            flags[0],
-            flags[1],
-            quirks.import_email_change_resubscribes,
+    def _newcomers(
+        self, process: Process, common: Edit, change: Change[Contact]
+    ) -> Iterator[tuple[str | None, Values]]:
+        """Apply the rows that match a contact, and yield those that match none."""
+        store, quirks, call = self._account.store, self._account.quirks, process.call
+        clean = self._account.attributes.cleaner(
+            blanks=call.empty_contacts_attributes, false=not quirks.import_loses_false
         )
+        emails, held, dropped = store.by_email, store.by_attribute, quirks.import_drops
+        last_old_id, updated = store.last_id, set[int]()
+        for row in process.rows[: process.fails_after]:
+            try:
+                email = clean_email(row.email) if row.email else None
+                values = clean(row.attributes)
+            except BrevoError as error:
+                process.reports["invalid_emails"].append((row.email or "", str(error)))
+                continue
+            if email in dropped:
+                continue
+            may_match = not email or email in emails or "CONTACT_ID" in row.attributes
+            for name in IDENTIFIERS:
+                if name in values and values[name] in held[name]:
+                    may_match = True
+            if not may_match:
+                yield email, values
+                continue
+            edit = replace(common, email=email, attributes=values)
+            matched = self._matches(row, edit)
+            if not matched and (email or any(map(values.get, IDENTIFIERS))):
+                yield email, values
+            elif matched and call.update_existing_contacts:
+                first = matched[0]
+                if first.email == email and (first.id > last_old_id or first.id in updated):
+                    process.reports["duplicate_email_id"].append((email or "", "Duplicate email"))
+                updated.add(first.id)
+                store.merge(first, matched, edit, IMPORT, change)
+
+    def _matches(self, row: ImportRow, edit: Edit) -> list[Contact]:
+        store, number = self._account.store, str(row.attributes.get("CONTACT_ID", ""))
+        known = store.by_id.get(int(number)) if number.isdecimal() else None
+        return [*([known] if known else []), *store.holders(edit).values()]
 
 
 def _identifiable(row: ImportRow) -> bool:

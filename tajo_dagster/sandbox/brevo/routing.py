@@ -1,14 +1,14 @@
 """What Brevo's endpoints share: the route table, query parameters and paging."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from ..wire import ReadFault, Reply, Request, json_reply
 from .account import Brevo
 from .errors import BrevoError, invalid
-from .feed import Feed, Row
+from .feed import Feed, Row, by_id
 from .records import stamp
 
 Endpoint = Callable[..., Reply]  # (account, request, *path parts)
@@ -60,6 +60,16 @@ def changed_rows(
 
     key = repr((modified, created, scope))
     return feed.view(key, keep, max(modified, created), visible_until(account))
+
+
+def named_rows(account: Brevo, request: Request, found: Iterable[Row | None]) -> list[Row]:
+    """The same filters, on rows that were looked up by id."""
+    modified, created = since(request, "modifiedSince"), since(request, "createdSince")
+    until = visible_until(account)
+    rows = [
+        r for r in found if r and r.modified_at >= modified and created <= r.created_at <= until
+    ]
+    return sorted(rows, key=by_id)
 
 
 def page(

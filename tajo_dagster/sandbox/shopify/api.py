@@ -15,7 +15,7 @@ from .bulk import BulkOperations
 from .compiler import Plan, compile_plan, parse
 from .context import Context
 from .cost import Bucket
-from .errors import QueryError
+from .errors import QueryError, error_entry
 from .schema import schema
 from .shop import Shop
 
@@ -94,7 +94,7 @@ class ShopifyApi:
         try:
             plan, variables = self._prepare(call)
             context = Context(shop, self._bulk, plan.arguments(variables), request.read_fault)
-            self._execute(plan, context, content, cost)
+            self._execute(plan, context, content, cost, request.graphql_error)
             if context.searches and request.headers.get("shopify-search-query-debug") == "1":
                 extensions["search"] = context.searches
         except gql.GraphQLError as error:
@@ -120,7 +120,12 @@ class ShopifyApi:
         return plan, variables
 
     def _execute(
-        self, plan: Plan, context: Context, content: dict[str, Any], cost: dict[str, Any]
+        self,
+        plan: Plan,
+        context: Context,
+        content: dict[str, Any],
+        cost: dict[str, Any],
+        injected: tuple[str, bool] | None,
     ) -> None:
         quirks = self._shop.quirks
         asked = {one["slot"]: one["first"] for one in context.arguments if one.get("first")}
@@ -139,6 +144,11 @@ class ShopifyApi:
             )
         if requested > self._bucket.available():
             raise QueryError("Throttled", "THROTTLED")
+        if injected:
+            code, runs = injected
+            if not runs:
+                raise QueryError("Injected error.", code)
+            context.errors.append(error_entry("Injected error.", code))
         content["data"] = None  # what remains if a required field fails
         content["data"] = plan.render(None, context)
         if context.errors:

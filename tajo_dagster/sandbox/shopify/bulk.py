@@ -100,7 +100,8 @@ class BulkOperations:
         statuses = re.findall(r"status:(\w+)", (arguments.get("query") or "").lower())
         found = [self._advance(one) for one in self._operations.values()]
         found = [one for one in found if not statuses or one.status.lower() in statuses]
-        return found[::-1] if arguments["reverse"] else found
+        backwards = bool(arguments["reverse"]) != self._shop.quirks.bulk_list_newest_first
+        return found[::-1] if backwards else found
 
     def download(self, request: Request, number: int) -> Reply:
         token_sent = bool({"x-shopify-access-token", "authorization"} & request.headers.keys())

@@ -23,6 +23,7 @@ class ShopifyQuirks:
 
     # Bulk operations
     bulk_seconds: float = 0.05
+    bulk_list_newest_first: bool = False  # bulkOperations without reverse
     bulk_denied: bool = False
     bulk_failure: str | None = None  # the errorCode with which new operations fail
     bulk_sort_drops_one_in: int | None = 10  # under sortKey: UPDATED_AT
