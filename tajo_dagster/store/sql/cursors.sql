@@ -1,0 +1,32 @@
+-- name: load
+SELECT watermark, rule, open_pass FROM cursors WHERE ledger = %(ledger)s AND name = %(cursor)s;
+
+-- name: list
+SELECT name, watermark, rule, open_pass FROM cursors WHERE ledger = %(ledger)s ORDER BY name;
+
+-- name: save
+INSERT INTO cursors (ledger, name, open_pass) VALUES (%(ledger)s, %(cursor)s, %(open_pass)s)
+ON CONFLICT (ledger, name) DO UPDATE SET open_pass = excluded.open_pass;
+
+-- name: finish
+UPDATE cursors SET watermark = greatest(watermark, %(watermark)s), rule = %(rule)s
+WHERE ledger = %(ledger)s AND name = %(cursor)s;
+
+-- name: delete
+DELETE FROM cursors WHERE ledger = %(ledger)s AND name = %(cursor)s;
+
+-- name: see
+INSERT INTO seen VALUES (%(ledger)s, %(cursor)s, %(ids)s);
+
+-- name: forget_seen
+DELETE FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
+
+-- name: count_seen
+SET LOCAL work_mem = '128MB';
+SELECT count(*) FROM (
+    SELECT DISTINCT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s
+) AS ids;
+
+-- name: not_seen
+SELECT unnest(%(ids)s::text[]) COLLATE "C"
+EXCEPT SELECT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;

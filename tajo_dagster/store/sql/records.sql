@@ -1,0 +1,95 @@
+-- name: open_ledger
+INSERT INTO ledgers (sync, source, shop, account)
+SELECT %(sync)s, %(source)s, %(shop)s, %(account)s
+WHERE NOT EXISTS (
+    SELECT FROM ledgers
+    WHERE (sync, source, shop, account) = (%(sync)s, %(source)s, %(shop)s, %(account)s)
+)
+ON CONFLICT DO NOTHING;
+SELECT id, schedule_start FROM ledgers
+WHERE (sync, source, shop, account) = (%(sync)s, %(source)s, %(shop)s, %(account)s);
+
+-- name: set_list
+UPDATE ledgers SET list_id = %(list_id)s
+WHERE id = %(ledger)s AND list_id IS DISTINCT FROM %(list_id)s;
+
+-- name: start_schedule
+UPDATE ledgers SET schedule_start = coalesce(schedule_start, %(now)s) WHERE id = %(ledger)s
+RETURNING schedule_start;
+
+-- name: load
+-- OFFSET 0, here and below, keeps the plan an index probe per id while statistics lag a load.
+SELECT r.* FROM unnest(%(ids)s::text[]) AS wanted, LATERAL (
+    SELECT id, version, digest, outcome, reason, member, identity, consent, opt_in, consent_at,
+        echo, wrote, target, phone, parent, recheck, hold, doubted, publication, ledger
+    FROM records WHERE ledger = %(ledger)s AND id = wanted OFFSET 0
+) AS r;
+
+-- name: children
+SELECT r.id FROM unnest(%(parents)s::text[]) AS wanted, LATERAL (
+    SELECT id, ledger FROM records WHERE parent = wanted OFFSET 0
+) AS r WHERE r.ledger = %(ledger)s;
+
+-- name: delete
+DELETE FROM records WHERE ctid = ANY (ARRAY(
+    SELECT r.ctid FROM unnest(%(ids)s::text[]) AS wanted, LATERAL (
+        SELECT ctid FROM records WHERE ledger = %(ledger)s AND id = wanted OFFSET 0
+    ) AS r
+));
+
+-- name: unfinished
+SELECT DISTINCT coalesce(parent, id) FROM records
+WHERE ledger = %(ledger)s AND outcome IN ('in_doubt', 'due', 'held', 'rejected')
+    AND outcome = ANY (%(outcomes)s)
+ORDER BY 1;
+
+-- name: unseen
+SELECT id FROM records WHERE ledger = %(ledger)s AND parent IS NULL
+    AND reason IS DISTINCT FROM 'deleted_in_shopify'
+EXCEPT SELECT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
+
+-- name: confirmed_unseen
+SELECT id FROM records WHERE ledger = %(ledger)s AND outcome = 'confirmed' AND echo IS NOT NULL
+EXCEPT SELECT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
+
+-- name: audience
+SELECT count(*) FROM records WHERE ledger = %(ledger)s AND member;
+
+-- name: totals
+SELECT outcome, reason, count(*) FROM records WHERE ledger = %(ledger)s
+GROUP BY 1, 2 ORDER BY 3 DESC;
+
+-- name: problems
+-- Rejections first: they are the ones a person can mend.
+SELECT id, parent, outcome, reason, settled_at FROM records
+WHERE ledger = %(ledger)s AND (outcome <> 'confirmed' OR reason IS NOT NULL)
+ORDER BY outcome = 'refused', settled_at DESC, id LIMIT %(limit)s;
+
+-- name: completed_keys
+SELECT unnest(completed) FROM deliveries WHERE ledger = %(ledger)s AND page = %(page)s;
+
+-- name: reserve
+INSERT INTO deliveries (ledger, page, reserved) VALUES (%(ledger)s, %(page)s, %(reserved)s)
+RETURNING id;
+
+-- name: complete
+UPDATE deliveries SET reserved = NULL, completed = %(keys)s::bigint[], completed_at = now()
+WHERE id = %(reservation)s;
+
+-- name: open_reservations
+SELECT id, reserved FROM deliveries WHERE ledger = %(ledger)s AND completed_at IS NULL;
+
+-- name: doubt
+INSERT INTO records (ledger, id, version, digest, outcome, parent, doubted)
+SELECT DISTINCT ON (id) %(ledger)s, id, 'epoch', 0, 'in_doubt', parent, identity::text
+FROM unnest(%(ids)s::text[], %(parents)s::text[], %(identities)s::bigint[])
+    AS doubt (id, parent, identity)
+ON CONFLICT (ledger, id) DO UPDATE
+SET outcome = 'in_doubt', reason = NULL, digest = 0, hold = NULL, settled_at = now(),
+    doubted = CASE
+        WHEN excluded.doubted = ANY (string_to_array(records.doubted, ',')) THEN records.doubted
+        ELSE nullif(concat_ws(',', records.doubted, excluded.doubted), '')
+    END;
+
+-- name: prune
+DELETE FROM deliveries WHERE completed_at < now() - interval '7 days';
