@@ -1,0 +1,1 @@
+"""The six rules, once for all sources. Knows neither Shopify nor Brevo."""

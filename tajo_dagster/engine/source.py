@@ -1,0 +1,51 @@
+"""What the engine asks of the system that it reads."""
+
+from collections.abc import Generator, Sequence
+from datetime import datetime
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from tajo_dagster.store.cursors import Position, Window
+
+
+class Item(Protocol):
+    id: str
+    updated_at: datetime
+
+    @property
+    def created_at(self) -> datetime: ...
+
+
+T = TypeVar("T", bound=Item)
+
+
+class Batch(NamedTuple, Generic[T]):
+    items: list[T]
+    position: Position  # where to go on once these are settled
+
+
+class Evidence(NamedTuple):
+    """What a read is checked against. It does not come from that read."""
+
+    count: int  # of the records that `batches` should return for the window
+    newest: Sequence[Item]  # the last changed, found without a filter
+
+
+class Source(Protocol[T]):
+    batch_size: int  # a window of up to this many records comes as one batch
+
+    def now(self) -> datetime:
+        """The source's clock at its last reply."""
+
+    def size(self, window: Window) -> int:
+        """About how many records `batches` will return."""
+
+    def batches(self, window: Window, position: Position, size: int) -> Generator[Batch[T], None, None]:
+        """Every record of the window, and perhaps some around it, from `position` on.
+
+        The empty position is the start. An empty batch means that the source is still working.
+        """
+
+    def evidence(self, window: Window) -> Evidence: ...
+
+    def fetch(self, ids: Sequence[str]) -> list[T]:
+        """Those that still exist, read by id and so free of search lag."""

@@ -1,0 +1,1 @@
+"""The Shopify Admin GraphQL client: errors, limits, paging and bulk exports."""
