@@ -6,7 +6,7 @@ from tajo_dagster.shopify.nodes import Shape
 from tajo_dagster.store.paces import Pace
 from tajo_dagster.transport import Sleep
 
-RESERVE = 0.2  # of the bucket, left for requests that were not booked
+RESERVE = 0.1  # of the bucket, left for requests that were not booked
 NEARLY_FULL = 0.75
 TRUSTED_SECONDS = 2.0  # after which other processes may have drained a full bucket
 LONGEST_THROTTLE = 60.0

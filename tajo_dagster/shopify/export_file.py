@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -18,7 +18,6 @@ from tajo_dagster.store.cursors import Position
 
 T = TypeVar("T")
 
-# A private file that SQLite unlinks as it opens it, so that not even a crash leaves it behind.
 _SCRATCH = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE lines (parent TEXT NOT NULL, id TEXT NOT NULL, line BLOB NOT NULL);
@@ -75,7 +74,7 @@ class ExportFile(Generic[N]):
     def _joined(self, position: Position) -> Iterator[Batch[N]]:
         """A child may be anywhere in the file, so all of it goes to disk first."""
         rows = position.get("rows", 0)
-        with closing(sqlite3.connect("", check_same_thread=False)) as scratch:
+        with _scratch() as scratch:
             self._load(scratch)
             roots = scratch.execute(_UNDER, ("", rows))
             while found := roots.fetchmany(self.resource.bulk_batch_size):
@@ -84,7 +83,6 @@ class ExportFile(Generic[N]):
                 yield Batch(records, position | {"rows": rows})
 
     def _load(self, scratch: sqlite3.Connection) -> None:
-        scratch.executescript(_SCRATCH)
         decode = msgspec.json.Decoder(_Link).decode
         for block in download.blocks(self.client, self.url, 0, self.size):
             links = [(_decoded(decode, line), line) for line in block.splitlines() if line]
@@ -101,6 +99,17 @@ class ExportFile(Generic[N]):
                 f"the export holds {roots} records in {objects} lines, "
                 f"where Shopify counted {self.roots} in {self.objects}"
             )
+
+
+@contextmanager
+def _scratch() -> Iterator[sqlite3.Connection]:
+    """A private file that SQLite unlinks as it opens it, so not even a crash leaves it behind."""
+    try:
+        with closing(sqlite3.connect("", check_same_thread=False)) as scratch:
+            scratch.executescript(_SCRATCH)
+            yield scratch
+    except sqlite3.OperationalError:
+        raise BrokenExportError("the temporary folder (TMPDIR) cannot hold the export") from None
 
 
 def _assemble(scratch: sqlite3.Connection, part: Part, gid: str, line: bytes) -> Any:

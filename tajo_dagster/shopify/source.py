@@ -86,7 +86,7 @@ class ShopifySource(Generic[N]):
             except InvalidCursorError:
                 log.warning("Shopify no longer accepts the stored cursor: starting over.")
                 position = {}
-        if position or size > self.resource.bulk_above:
+        if "export" in position or size > self.resource.bulk_above:
             kept = None  # stale by the time that an export fails
             if (yield from bulk.read(self.client, self.resource, window, position)):
                 return

@@ -5,6 +5,22 @@ import pytest
 from tajo_dagster.rules import ShopifySettings
 from tajo_dagster.sandbox import Sandbox
 from tajo_dagster.shopify.client import Shopify
+from tajo_dagster.store.database import Database
+
+
+@pytest.fixture(scope="module")
+def module_database(cluster, request):
+    name = f"shopify_{request.path.stem}"
+    with closing(Database(cluster.create_database(name, template="migrated"))) as opened:
+        yield opened
+
+
+@pytest.fixture
+def database(module_database):
+    """The client writes to one table, and emptying that is quicker than a new database."""
+    with module_database.session() as session:
+        session.execute("DELETE FROM paces")
+    return module_database
 
 
 @pytest.fixture
@@ -15,7 +31,7 @@ def box():
 
 @pytest.fixture
 def waits():
-    """What the clients slept for. The sandbox's clock moves by as much."""
+    """What the clients slept for. Time moves by as much for the shop and the bookings."""
     return []
 
 
@@ -24,6 +40,9 @@ def connect(box, database, waits, monkeypatch):
     def sleep(seconds):
         waits.append(seconds)
         box.clock.advance(seconds)
+        with database.session() as session:
+            earlier = "UPDATE paces SET free_at = free_at - make_interval(secs => %(seconds)s)"
+            session.execute(earlier, {"seconds": seconds})
 
     def connect(*, credentials=False, **options):
         names = {"access_token_env": "TEST_TOKEN"}

@@ -38,3 +38,8 @@ def by_id(records):
 
 def operations(box):
     return [request.operation or request.method for request in box.requests]
+
+
+def told(error):
+    """Every message in the exception's chain, hidden or not."""
+    return f"{error!r} {told(error.__cause__ or error.__context__)}" if error else ""
