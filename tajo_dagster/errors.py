@@ -62,6 +62,15 @@ class RefusedError(NotStartedError):
     exit_code = 3
 
 
+class ImpossibleError(NotStartedError):
+    """A backfill asked for what the shop does not let Tajo see."""
+
+
+class CancelledError(NotStartedError):
+    def __init__(self) -> None:
+        super().__init__("A person stopped this run. The next one continues from its position.")
+
+
 class CollisionError(NotStartedError):
     exit_code = 4
 
@@ -78,3 +87,7 @@ class WaitError(TajoError):
     def __init__(self, why: str, until: datetime | None = None) -> None:
         super().__init__(why)
         self.until = until
+
+
+class BudgetError(TajoError):
+    """Not a failure: the run has done as much as it may, and the next one continues."""

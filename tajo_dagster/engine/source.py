@@ -26,7 +26,7 @@ class Batch(NamedTuple, Generic[T]):
 class Evidence(NamedTuple):
     """What a read is checked against. It does not come from that read."""
 
-    count: int  # of the records that `batches` should return for the window
+    total: int  # of the records that `batches` should return for the window
     newest: Sequence[Item]  # the last changed, found without a filter
 
 
@@ -39,11 +39,16 @@ class Source(Protocol[T]):
     def size(self, window: Window) -> int:
         """About how many records `batches` will return."""
 
-    def batches(self, window: Window, position: Position, size: int) -> Generator[Batch[T], None, None]:
+    def batches(
+        self, window: Window, position: Position, size: int
+    ) -> Generator[Batch[T], None, None]:
         """Every record of the window, and perhaps some around it, from `position` on.
 
         The empty position is the start. An empty batch means that the source is still working.
         """
+
+    def estimate(self, size: int) -> tuple[int, float]:
+        """The requests and seconds that reading this many records would take."""
 
     def evidence(self, window: Window) -> Evidence: ...
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import Any
 
 import msgspec
 
@@ -91,7 +92,7 @@ def customers(fields: Collection[str] = (), metafields: Sequence[str] = ()) -> R
     for alias, name in zip(aliases, metafields, strict=True):
         namespace, key = (msgspec.json.encode(part).decode() for part in name.split("."))
         parts.append(f"{alias}:metafield(namespace:{namespace},key:{key}){{value}}")
-    shape = msgspec.defstruct(
+    shape: Any = msgspec.defstruct(
         "Customer", [(alias, Metafield | None) for alias in aliases], bases=(Customer,)
     )
     return Resource("customers", "Customer", "read_customers", shape, " ".join(parts), 5000, 25_000)

@@ -41,6 +41,7 @@ class Attempt:
     chain: str
     number: int
     queued: bool  # the daemon retries and continues it; a terminal run is left to its terminal
+    follows: bool  # a retry, or a later slice
     state: Literal["due", "running", "done"]
     run_id: str | None
     launched_at: datetime | None
@@ -64,6 +65,7 @@ class Attempts:
         request: Request,
         *,
         queued: bool,
+        launched: bool,
         retry_waits: Sequence[timedelta],
         pause_after: int,
     ) -> Attempt | None:
@@ -74,6 +76,7 @@ class Attempts:
             kind=request.kind,
             request=json(request),
             queued=queued,
+            launched=launched,
             retry_waits=[wait.total_seconds() for wait in retry_waits],
             pause_after=pause_after,
         )
@@ -86,8 +89,12 @@ class Attempts:
             return None
         return found[0] if found else None
 
-    def claim(self, ticket: str, token: str, run_id: str | None) -> bool:
-        return bool(self._database.value("attempts.claim", id=ticket, token=token, run_id=run_id))
+    def claim(self, ticket: str, token: str, run_id: str | None) -> datetime | None:
+        """When the attempt began, or None if its ticket is already used."""
+        began: datetime | None = self._database.value(
+            "attempts.claim", id=ticket, token=token, run_id=run_id
+        )
+        return began
 
     def finish(
         self,

@@ -57,6 +57,7 @@ class Holder(NamedTuple):
     shop: str
     list_id: int | None
     id: str
+    version: datetime
     member: bool
     outcome: str
     identity: int | None
@@ -80,6 +81,11 @@ class ContactStore:
     def _lookup(self, name: str, **keys: Collection[int]) -> list[Row]:
         [(parameter, values)] = keys.items()
         return self.rows(name, **{parameter: array(values)}) if values else []
+
+    def known(self, emails: Collection[int], phones: Collection[int]) -> set[int]:
+        """Those that a contact has, or had, or that have an opt-out."""
+        found = emails and self.rows("known", emails=array(emails), phones=array(phones))
+        return {row[0] for row in found or ()}
 
     def by_id(self, ids: Collection[int]) -> dict[int, Contact]:
         return {row[0]: Contact(*row) for row in self._lookup("by_id", ids=ids)}

@@ -35,6 +35,7 @@ class Pass(msgspec.Struct, frozen=True):
     total: int = 0
     read: int = 0
     position: Position = {}
+    is_read: bool = False  # to its end, but not yet witnessed
 
 
 class Cursor:

@@ -33,7 +33,7 @@ def _queries(file: str) -> dict[str, str]:
     return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 
-def array(values: Iterable[str | int | None]) -> str:
+def array(values: Iterable[object]) -> str:
     """A Postgres array literal. The driver's own adapter is ten times slower on large batches."""
     return "{" + _json.encode(list(values))[1:-1].decode() + "}"
 

@@ -40,8 +40,8 @@ class Record(msgspec.Struct, array_like=True, gc=False):
     ledger: int = 0
 
 
-# Record id, parent, identity and delivery key.
-Reserved = tuple[str, str | None, int | None, int]
+# Record id, version, parent, identity and delivery key.
+Reserved = tuple[str, datetime, str | None, int | None, int]
 
 
 @dataclass
@@ -93,10 +93,9 @@ class Ledger:
         """Close a reservation. What Brevo did not confirm is in doubt, record by record."""
         session.rows("records.complete", reservation=reservation, keys=array(keys))
         if doubted:
-            ids, parents, identities, _ = map(array, zip(*doubted, strict=True))
-            session.rows(
-                "records.doubt", ledger=self.id, ids=ids, parents=parents, identities=identities
-            )
+            names = ("ids", "versions", "parents", "identities", "keys")
+            columns = dict(zip(names, map(array, zip(*doubted, strict=True)), strict=True))
+            session.rows("records.doubt", ledger=self.id, **columns)
 
     def doubt_open_reservations(self, session: Session) -> None:
         for reservation, reserved in session.rows("records.open_reservations", ledger=self.id):

@@ -27,7 +27,7 @@ def test_an_idle_run_takes_four_requests(box, connect):
     source, window = source_of(connect(credentials=True)), Window(box.clock.now() - SECOND)
     assert source.now()
     assert list(source.batches(window, {}, source.size(window))) == []
-    assert source.evidence(window).count == 0
+    assert source.evidence(window).total == 0
     assert operations(box) == ["POST", "Shop", "Page", "Evidence"]
 
 
@@ -50,7 +50,7 @@ def test_a_window_starts_at_its_second_in_any_time_zone(box, client, size):
     since = noon.astimezone(timezone(timedelta(hours=-7)))
     source, window = source_of(client, ORDERS), Window(since, noon + SECOND * 1.5)
     assert ids(read(source, size, window)) == ids(wanted)
-    assert source.evidence(window).count == 2
+    assert source.evidence(window).total == 2
 
 
 def test_a_window_by_creation_can_be_narrowed_to_what_changed(box, client):
@@ -73,7 +73,7 @@ def test_evidence_counts_what_batches_return(box, client, resource, by):
     found, evidence = read(source, window=window), source.evidence(window)
     inside = [one for one in everything if window.contains(one.updated_at, one.created_at)]
     assert set(ids(inside)) <= set(ids(found))
-    assert evidence.count == len(found) == source.size(window)
+    assert evidence.total == len(found) == source.size(window)
     assert ids(evidence.newest) == ids(everything)
 
 
@@ -82,13 +82,13 @@ def test_evidence_shows_the_newest_whatever_the_filtered_list_hides(box, client)
     box.faults.add("shopify", empty=True, only_filtered=True)
     source, window = source_of(client), Window(added[0].updated_at)
     evidence = source.evidence(window)
-    assert (read(source, window=window), evidence.count) == ([], 60)
+    assert (read(source, window=window), evidence.total) == ([], 60)
     assert ids(evidence.newest) == ids(added[10:])
 
 
 def test_counts_are_not_capped(box, client):
     box.faults.add("shopify", count_off_by=20_000)
-    assert source_of(client).evidence(EVERYTHING).count == 20_030
+    assert source_of(client).evidence(EVERYTHING).total == 20_030
 
 
 @pytest.mark.parametrize("total", [None, {"count": 10_000, "precision": "AT_LEAST"}])
@@ -106,7 +106,7 @@ def test_products_of_every_status_are_read(box, client, size):
         box.shop.add_product(status=status)
     source = source_of(client, PRODUCTS)
     evidence = source.evidence(EVERYTHING)
-    assert len(read(source, size)) == evidence.count == len(evidence.newest) == 9
+    assert len(read(source, size)) == evidence.total == len(evidence.newest) == 9
 
 
 def test_a_collection_is_as_old_as_its_last_change(client):

@@ -2,7 +2,9 @@
 CREATE TABLE accounts (
     id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name text NOT NULL UNIQUE,
+    -- The contact index holds every change before the first, as checked at the second.
     indexed_through timestamptz,
+    indexed_at timestamptz,
     -- The one import in flight: the lease that sent it, and Brevo's id for it once known.
     import_token uuid,
     import_process bigint
@@ -67,6 +69,7 @@ CREATE TABLE attempts (
     chain uuid NOT NULL DEFAULT gen_random_uuid(),
     number integer NOT NULL DEFAULT 1,
     queued boolean NOT NULL,
+    follows boolean NOT NULL DEFAULT false,
     retry_waits double precision[] NOT NULL,
     pause_after integer NOT NULL,
     state text NOT NULL DEFAULT 'due' CHECK (state IN ('due', 'running', 'done')),

@@ -1,16 +1,16 @@
 -- name: create
-INSERT INTO attempts (sync, kind, request, queued, retry_waits, pause_after, wanted_at)
+INSERT INTO attempts (sync, kind, request, queued, retry_waits, pause_after, wanted_at, launched_at)
 VALUES (%(sync)s, %(kind)s, %(request)s, %(queued)s, %(retry_waits)s::float[], %(pause_after)s,
-    CASE WHEN %(queued)s THEN now() END)
+    CASE WHEN %(queued)s THEN now() END, CASE WHEN %(launched)s THEN now() END)
 ON CONFLICT DO NOTHING RETURNING id;
 
 -- name: load
-SELECT id, sync, request, chain, number, queued, state, run_id, launched_at FROM attempts
+SELECT id, sync, request, chain, number, queued, follows, state, run_id, launched_at FROM attempts
 WHERE id = %(id)s;
 
 -- name: claim
 UPDATE attempts SET state = 'running', token = %(token)s, run_id = %(run_id)s, started_at = now()
-WHERE id = %(id)s AND state = 'due' RETURNING true;
+WHERE id = %(id)s AND state = 'due' RETURNING started_at;
 
 -- name: finish
 UPDATE attempts SET state = 'done', finished_at = now(), outcome = %(outcome)s,
@@ -25,8 +25,9 @@ RETURNING sync, kind, ends_chain, pause_after, coalesce(started_at, due_at);
 
 -- name: follow
 -- A slice that continues keeps its number; a retry takes the next, after its wait.
-INSERT INTO attempts (sync, kind, request, chain, queued, retry_waits, pause_after, number, due_at)
-SELECT sync, kind, request, chain, queued, retry_waits, pause_after,
+INSERT INTO attempts
+    (sync, kind, request, chain, queued, retry_waits, pause_after, follows, number, due_at)
+SELECT sync, kind, request, chain, queued, retry_waits, pause_after, true,
     number + (outcome = 'failed')::int,
     CASE WHEN outcome = 'failed' THEN now() + make_interval(secs => retry_waits[number])
         ELSE greatest(now(), %(until)s) END
@@ -55,17 +56,17 @@ UPDATE attempts SET launched_at = now() WHERE launched_at IS NULL AND id IN (
         ORDER BY sync, kind <> 'withdrawals', kind <> 'scheduled', due_at
     ) AS next_per_sync ORDER BY NOT first, due_at LIMIT %(limit)s
 )
-RETURNING id, sync, request, chain, number, queued, state, run_id, launched_at;
+RETURNING id, sync, request, chain, number, queued, follows, state, run_id, launched_at;
 
 -- name: unclaimed
-SELECT id, sync, request, chain, number, queued, state, run_id, launched_at FROM attempts
+SELECT id, sync, request, chain, number, queued, follows, state, run_id, launched_at FROM attempts
 WHERE state = 'due' AND launched_at < now() - %(age)s;
 
 -- name: unlaunch
 UPDATE attempts SET launched_at = NULL WHERE id = %(id)s AND state = 'due';
 
 -- name: abandoned
-SELECT id, sync, request, chain, number, queued, state, run_id, launched_at FROM attempts AS a
+SELECT id, sync, request, chain, number, queued, follows, state, run_id, launched_at FROM attempts AS a
 WHERE state = 'running' AND (%(sync)s IS NULL OR sync = %(sync)s)
     AND NOT EXISTS (SELECT FROM leases WHERE sync = a.sync AND token = a.token AND is_live(leases));
 
@@ -77,8 +78,12 @@ SELECT EXISTS (
         AND greatest(wanted_at, launched_at) > now() - interval '1 minute'
 );
 
--- name: waiting
-SELECT id FROM attempts WHERE sync = %(sync)s AND state = 'due' AND kind = ANY (%(kinds)s);
+-- name: want
+UPDATE attempts SET wanted_at = now() WHERE id = %(id)s;
+
+-- name: unfinished
+SELECT id FROM attempts
+WHERE sync = %(sync)s AND state = ANY (%(states)s) AND kind = ANY (%(kinds)s);
 
 -- name: open
 SELECT kind, state, number, due_at, run_id FROM attempts

@@ -2,10 +2,12 @@
 SELECT pg_advisory_xact_lock(hashtextextended('tajo contacts', %(account)s));
 
 -- name: indexed_through
-SELECT indexed_through FROM accounts WHERE id = %(account)s;
+SELECT indexed_through, indexed_at FROM accounts WHERE id = %(account)s;
 
 -- name: index_through
-UPDATE accounts SET indexed_through = greatest(indexed_through, %(time)s) WHERE id = %(account)s;
+UPDATE accounts
+SET indexed_through = greatest(indexed_through, %(through)s), indexed_at = greatest(indexed_at, %(at)s)
+WHERE id = %(account)s;
 
 -- name: count
 SELECT count(*) FROM contacts
@@ -13,6 +15,15 @@ WHERE account = %(account)s AND NOT deleted AND (%(since)s IS NULL OR modified_a
 
 -- name: any
 SELECT EXISTS (SELECT FROM contacts WHERE account = %(account)s);
+
+-- name: known
+SELECT wanted FROM unnest(%(emails)s::bigint[]) AS wanted
+WHERE EXISTS (SELECT FROM opt_outs WHERE account = %(account)s AND hash = wanted OFFSET 0)
+    OR EXISTS (SELECT FROM contacts WHERE email = wanted OFFSET 0)
+UNION ALL
+SELECT wanted FROM unnest(%(phones)s::bigint[]) AS wanted
+WHERE EXISTS (SELECT FROM opt_outs WHERE account = %(account)s AND hash = wanted OFFSET 0)
+    OR EXISTS (SELECT FROM contacts WHERE phone = wanted OFFSET 0);
 
 -- name: by_id
 SELECT c.* FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (
@@ -52,8 +63,12 @@ FROM gone WHERE email IS NOT NULL GROUP BY email
 ON CONFLICT (account, hash) DO UPDATE SET deleted_at = excluded.deleted_at;
 
 -- name: unseen
-SELECT id FROM contacts WHERE account = %(account)s AND NOT deleted AND modified_at < %(before)s
+SELECT id FROM contacts WHERE account = %(account)s AND NOT deleted
 EXCEPT SELECT unnest(ids)::bigint FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
+
+-- name: except
+SELECT id FROM contacts WHERE account = %(account)s AND NOT deleted
+EXCEPT SELECT unnest(%(ids)s::bigint[]);
 
 -- name: opt_outs
 SELECT o.* FROM unnest(%(hashes)s::bigint[]) AS wanted, LATERAL (
@@ -85,9 +100,6 @@ SELECT b.* FROM unnest(%(subjects)s::bigint[]) AS wanted, LATERAL (
     SELECT channel, subject, at FROM blocks WHERE account = %(account)s AND subject = wanted OFFSET 0
 ) AS b;
 
--- name: any_blocks
-SELECT EXISTS (SELECT FROM blocks WHERE account = %(account)s);
-
 -- name: own_blocks
 INSERT INTO blocks SELECT DISTINCT %(account)s, channel, subject, %(at)s
 FROM unnest(%(channels)s::text[], %(subjects)s::bigint[]) AS block (channel, subject)
@@ -98,8 +110,8 @@ DELETE FROM blocks USING unnest(%(channels)s::text[], %(subjects)s::bigint[]) AS
 WHERE account = %(account)s AND blocks.channel = b.channel AND blocks.subject = b.subject;
 
 -- name: holders
-SELECT r.target, l.id, l.shop, l.list_id, r.id, r.member, r.outcome, r.identity, r.consent_at,
-    r.echo, r.wrote, r.phone
+SELECT r.target, l.id, l.shop, l.list_id, r.id, r.version, r.member, r.outcome, r.identity,
+    r.consent_at, r.echo, r.wrote, r.phone
 FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (
     SELECT * FROM records WHERE target = wanted OFFSET 0
 ) AS r JOIN ledgers AS l ON l.id = r.ledger

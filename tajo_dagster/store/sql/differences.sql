@@ -7,6 +7,14 @@ SELECT %(ledger)s, record, %(side)s, kind, detail
 FROM unnest(%(records)s::text[], %(kinds)s::text[], %(details)s::text[]) AS d (record, kind, detail)
 ON CONFLICT DO NOTHING;
 
+-- name: add_held
+INSERT INTO differences
+SELECT ledger, id, 'shopify',
+    CASE reason WHEN 'join' THEN 'missing' ELSE 'mailable_without_consent' END,
+    'It is under the hold ' || hold || '.'
+FROM records WHERE ledger = %(ledger)s AND outcome = 'held' AND hold IS NOT NULL
+ON CONFLICT DO NOTHING;
+
 -- name: void
 UPDATE records SET outcome = 'due', digest = 0
 WHERE ledger = %(ledger)s AND outcome NOT IN ('held', 'in_doubt')

@@ -11,6 +11,9 @@ RETURNING true;
 -- name: holder_gives_way
 SELECT gives_way FROM leases WHERE sync = %(sync)s;
 
+-- name: is_held
+SELECT EXISTS (SELECT FROM leases WHERE sync = %(sync)s AND is_live(leases));
+
 -- name: renew
 UPDATE leases SET expires_at = clock_timestamp() + %(duration)s
 WHERE sync = %(sync)s AND token = %(token)s AND expires_at > clock_timestamp()

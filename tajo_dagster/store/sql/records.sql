@@ -40,12 +40,13 @@ DELETE FROM records WHERE ctid = ANY (ARRAY(
 -- name: unfinished
 SELECT DISTINCT coalesce(parent, id) FROM records
 WHERE ledger = %(ledger)s AND outcome IN ('in_doubt', 'due', 'held', 'rejected')
-    AND outcome = ANY (%(outcomes)s)
+    AND outcome = ANY (%(outcomes)s) AND (outcome <> 'rejected' OR settled_at < %(before)s)
 ORDER BY 1;
 
 -- name: unseen
 SELECT id FROM records WHERE ledger = %(ledger)s AND parent IS NULL
     AND reason IS DISTINCT FROM 'deleted_in_shopify'
+    AND (%(since)s IS NULL OR version >= %(since)s)
 EXCEPT SELECT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
 
 -- name: confirmed_unseen
@@ -81,11 +82,13 @@ SELECT id, reserved FROM deliveries WHERE ledger = %(ledger)s AND completed_at I
 
 -- name: doubt
 INSERT INTO records (ledger, id, version, digest, outcome, parent, doubted)
-SELECT DISTINCT ON (id) %(ledger)s, id, 'epoch', 0, 'in_doubt', parent, identity::text
-FROM unnest(%(ids)s::text[], %(parents)s::text[], %(identities)s::bigint[])
-    AS doubt (id, parent, identity)
+SELECT DISTINCT ON (id) %(ledger)s, id, version, 0, 'in_doubt', parent, identity::text
+FROM unnest(
+    %(ids)s::text[], %(versions)s::timestamptz[], %(parents)s::text[], %(identities)s::bigint[]
+) AS doubt (id, version, parent, identity)
 ON CONFLICT (ledger, id) DO UPDATE
 SET outcome = 'in_doubt', reason = NULL, digest = 0, hold = NULL, settled_at = now(),
+    version = greatest(records.version, excluded.version),
     doubted = CASE
         WHEN excluded.doubted = ANY (string_to_array(records.doubted, ',')) THEN records.doubted
         ELSE nullif(concat_ws(',', records.doubted, excluded.doubted), '')

@@ -1,0 +1,1 @@
+"""The Brevo client: errors, limits and the calls that Tajo makes."""

@@ -1,0 +1,96 @@
+"""Brevo's rate limits, learnt from its headers and shared by every process on the account."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from tajo_dagster.errors import WaitError
+from tajo_dagster.store.database import Database
+from tajo_dagster.store.paces import Pace
+from tajo_dagster.transport import Sleep
+
+HOUR = 3600
+HOURLY = "hourly"
+# Calls a second on the base plan. Every other call shares one hourly allowance.
+BASE_RATES = {"/contacts": 10.0, "POST /orders/status": 5.0, "POST /products": 2.0}
+BASE_ALLOWANCE = 100
+SCHEDULE_SHARE = 0.3
+# Calls spaced at exactly the limit would overrun it whenever one is late.
+HEADROOM = 1.04
+
+
+class Limit(NamedTuple):
+    quota: int
+    remaining: int
+    reset: float
+
+    @classmethod
+    def of(cls, headers: Mapping[str, str]) -> "Limit | None":
+        try:
+            quota, remaining, reset = (
+                int(headers[f"x-sib-ratelimit-{name}"]) for name in ("limit", "remaining", "reset")
+            )
+        except (KeyError, ValueError):
+            return None
+        # No window is longer than an hour, so a larger figure is in milliseconds.
+        return cls(max(1, quota), remaining, min(HOUR, reset / 1000 if reset > HOUR else reset))
+
+
+class Limits:
+    def __init__(self, database: Database, sleep: Sleep) -> None:
+        self.account: int | None = None
+        self.has_priority = True  # may spend the share that is kept for scheduled runs
+        self._database, self._sleep = database, sleep
+        self._rates: dict[str, float | None] = dict(BASE_RATES)
+
+    def family(self, method: str, path: str) -> str:
+        name = "/contacts" if path.startswith("/contacts") else f"{method} {path}"
+        return name if name in self._rates else HOURLY
+
+    def _pace(self, family: str) -> Pace:
+        return Pace(self._database, f"brevo {self.account} {family}")
+
+    def spare(self) -> int | None:
+        """The hourly calls that this run may still make, or None if nothing limits them."""
+        left = self._pace(HOURLY).allowance()
+        kept = 0 if left is None or self.has_priority else round(left.quota * SCHEDULE_SHARE)
+        return left and max(0, left.remaining - kept)
+
+    def require(self, calls: int) -> None:
+        """Wait for the next hour unless this many hourly calls are spare."""
+        spare, left = self.spare(), self._pace(HOURLY).allowance()
+        if left and spare is not None and spare < calls:
+            raise _spent(left.reset_at)
+
+    def take_turn(self, family: str) -> None:
+        if self.account is None:
+            return
+        if family == HOURLY:
+            self.require(1)
+            self._pace(HOURLY).spend()
+        elif rate := self._rates[family]:
+            spacing = HEADROOM / rate
+            self._sleep(self._pace(family).book(spacing, spacing))
+
+    def observe(self, method: str, path: str, headers: Mapping[str, str], throttled: bool) -> None:
+        """Learn from a reply. After a 429, waits for a short window and raises for a long one."""
+        family, limit = self.family(method, path), Limit.of(headers)
+        if limit and family == HOURLY and not BASE_ALLOWANCE <= limit.quota < HOUR:
+            family = f"{method} {path}"  # this call has a limit of its own after all
+        if family != HOURLY and (limit or not throttled):
+            self._rates[family] = limit and limit.quota / (HOUR if limit.quota >= HOUR else 1)
+        is_hourly = limit is not None and limit.quota >= BASE_ALLOWANCE
+        if limit and is_hourly and (family == HOURLY or throttled):
+            reset_at = self._pace(family).observe(*limit)
+            if throttled and limit.reset > 5:
+                raise _spent(reset_at)
+        if throttled:
+            wait = limit.reset if limit and is_hourly else 1.0
+            self._pace(family).correct(not_before=wait)
+            self._sleep(wait)
+
+
+def _spent(until: datetime) -> WaitError:
+    return WaitError(
+        f"Brevo's hourly allowance is spent until {until:%H:%M} UTC. The work goes on then.", until
+    )

@@ -1,0 +1,53 @@
+"""What a run would do, found by the same steps short of writing."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from tajo_dagster.engine.diff import diff
+from tajo_dagster.engine.flow import Change, Flow
+from tajo_dagster.engine.reading import read
+from tajo_dagster.engine.run import Run
+from tajo_dagster.store.cursors import Window
+from tajo_dagster.store.records import CONFIRMED, Record
+
+SAMPLES = 5
+
+
+@dataclass
+class Forecast:
+    read: int = 0
+    # By the action, such as `create`, or the outcome that needs none, and then by the reason.
+    outcomes: Counter[tuple[str, str | None]] = field(default_factory=Counter)
+    moves: Counter[str | None] = field(default_factory=Counter)
+    writes: int = 0
+    samples: list[Change] = field(default_factory=list)
+
+
+def forecast(run: Run, flow: Flow[Any], window: Window) -> Forecast:
+    found, limit = Forecast(), run.request.limit
+    size = flow.source.size(window)
+    report = run.progress("Previewing", size)
+    with read(flow, window, window, {}, size, ahead=True) as batches:
+        for changes, _, _ in batches:
+            run.interrupt()
+            changed, same, _, _ = diff(run.ledger, changes)
+            flow.plan(changed)
+            writes = [change for change in changed if change.action]
+            if limit:
+                del writes[limit - found.writes :]
+            found.read += len(changes)
+            found.writes += len(writes)
+            found.outcomes.update([(str(c.action), c.record.reason) for c in writes])
+            found.outcomes.update([_standing(c.record) for c in changed if not c.action])
+            found.outcomes.update(map(_standing, same))
+            found.moves.update([change.move for change in writes])
+            found.samples += writes[: SAMPLES - len(found.samples)]
+            report(found.read)
+            if found.writes == limit:
+                break
+    return found
+
+
+def _standing(record: Record) -> tuple[str, str | None]:
+    return "unchanged" if record.outcome == CONFIRMED else record.outcome, record.reason

@@ -1,0 +1,119 @@
+"""A pass reads one window from a cursor, and moves the cursor only when each batch has landed."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+from msgspec.structs import replace
+
+from tajo_dagster.engine.delivery import Step
+from tajo_dagster.engine.flow import Change, Flow
+from tajo_dagster.engine.reading import assess, read
+from tajo_dagster.engine.run import Run
+from tajo_dagster.engine.witness import Witness
+from tajo_dagster.store.cursors import Cursor, Pass, Window
+from tajo_dagster.store.database import json
+
+BY_ID = 1000
+
+
+class Sink(Protocol):
+    """Where a pass puts its batches."""
+
+    def settle(self, changes: Sequence[Change], page: str, advance: Step | None = None) -> None: ...
+
+    def drain(self) -> None: ...
+
+
+class Passes:
+    def __init__(self, run: Run, flow: Flow[Any], sink: Sink, scope: Window) -> None:
+        """Records outside `scope` are read past."""
+        self._run, self._flow, self._sink, self._scope = run, flow, sink, scope
+        self._source = flow.source
+        self.saw_everything = False
+
+    def resumable(self, cursor: Cursor) -> Pass | None:
+        opened = cursor.open_pass
+        return opened if opened and opened.rule == self._run.sync.digest else None
+
+    def open(self, cursor: Cursor, window: Window) -> Pass:
+        """The cursor's interrupted pass, or else a new one over `window`."""
+        if interrupted := self.resumable(cursor):
+            return interrupted
+        started = self._source.now()
+        size = self._source.size(window)
+        opened = Pass(uuid.uuid4().hex, self._run.sync.digest, started, window, size)
+        with self._run.transaction() as session:
+            cursor.abandon(session)
+            cursor.advance(session, opened)
+        return opened
+
+    def read(self, cursor: Cursor, opened: Pass, step: str) -> Pass:
+        """Read to the end and have the read witnessed. The caller finishes the cursor."""
+        run, reached = self._run, opened
+        if not opened.is_read:
+            report = run.progress(step, opened.total, opened.read)
+            ahead = run.requests_left() is None
+            where = (opened.window, self._scope, opened.position, opened.total)
+            with read(self._flow, *where, ahead=ahead) as batches:
+                for changes, ids, position in batches:
+                    self._checkpoint()
+                    if not ids and position == reached.position:
+                        continue
+                    page = f"{reached.id}/{json(reached.position)}"
+                    reached = replace(reached, position=position, read=reached.read + len(ids))
+                    self._settle(cursor, reached, changes, ids, page)
+                    run.has_progressed |= bool(ids) and self._flow.keeps_records
+                    report(reached.read)
+            reached = replace(reached, is_read=True)
+            self._sink.drain()
+            self._settle(cursor, reached, [], [], reached.id)
+        witness = Witness(run, self._source, cursor, reached)
+        recent = replace(reached.window, changed_since=witness.recent)
+        self.saw_everything = witness.check(partial(self._read_again, cursor, reached, recent))
+        return reached
+
+    def _checkpoint(self) -> None:
+        """Unsubscribes wait for no budget."""
+        if self._flow.keeps_records:
+            self._run.checkpoint()
+        else:
+            self._run.interrupt()
+
+    def _read_again(self, cursor: Cursor, reached: Pass, window: Window) -> None:
+        size = self._source.size(window)
+        with read(self._flow, window, self._scope, {}, size, ahead=False) as batches:
+            for changes, ids, _ in batches:
+                self._run.interrupt()
+                self._settle(cursor, reached, changes, ids, uuid.uuid4().hex)
+        self._sink.drain()
+
+    def _settle(
+        self, cursor: Cursor, reached: Pass, changes: list[Change], ids: list[str], page: str
+    ) -> None:
+        self._sink.settle(changes, page, partial(cursor.advance, reached=reached, ids=ids))
+
+    def by_id(self, ids: Sequence[str], step: str) -> None:
+        """Settle these records as they are now. Absence by id is proof of deletion."""
+        report = self._run.progress(step, len(ids))
+        for done, part in _parts(ids):
+            self._run.checkpoint()
+            items = self._source.fetch(part)
+            absent = self._run.ledger.load(set(part).difference(item.id for item in items))
+            changes = assess(self._flow, items, self._scope)
+            changes += self._flow.gone(list(absent.values())) if absent else []
+            self._sink.settle(changes, uuid.uuid4().hex)
+            report(done)
+        self._sink.drain()
+
+    def find_deleted(self, cursor: Cursor) -> None:
+        """After a pass over everything: look up the records that it did not meet."""
+        if not self._flow.history_on_request:
+            unseen = self._run.ledger.column("records.unseen", cursor=cursor.name, since=None)
+            self.by_id(unseen, "Confirming deletions")
+
+
+def _parts(ids: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
+    for start in range(0, len(ids), BY_ID):
+        yield min(len(ids), start + BY_ID), ids[start : start + BY_ID]

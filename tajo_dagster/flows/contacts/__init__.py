@@ -1,0 +1,1 @@
+"""Customers to contacts, for a customer's whole life."""

@@ -1,0 +1,65 @@
+"""Picks each change's way to Brevo: an import, a look without a write, or a call of its own."""
+
+from collections.abc import Sequence
+
+from tajo_dagster.brevo.contacts import IDS_PER_CALL, IMPORT_BYTES
+from tajo_dagster.engine.flow import Change
+from tajo_dagster.flows.contacts.people import encode
+from tajo_dagster.store.records import IN_DOUBT
+
+# Below this, single calls are done before an import and its read-back would be.
+IMPORT_FROM = 25
+LOOKS = 5000
+_ROW_OVERHEAD = len('{"email":"attributes":}')
+
+
+def chunks(changes: Sequence[Change]) -> list[list[Change]]:
+    singles, looks, creates, updates = (list[Change]() for _ in range(4))
+    for change in changes:
+        person, stored = change.payload, change.stored
+        is_known = change.record.target is not None
+        if stored and stored.outcome == IN_DOUBT and is_known and not person.was_looked_at:
+            looks.append(change)
+        elif not person.fits_import or person.was_imported:
+            singles.append(change)
+        else:
+            (updates if is_known else creates).append(change)
+    many: list[list[Change]] = []
+    for group, route in ((looks, "look"), (updates, "import"), (creates, "import")):
+        if route == "import":
+            group = _without_rivals(group, singles)
+        if len(group) < IMPORT_FROM:
+            singles += group
+            continue
+        for change in group:
+            change.payload.route = route
+        many += _parts(group, LOOKS) if route == "look" else _within_size(group)
+    for change in singles:
+        change.payload.route = "single"
+    return _parts(singles, IDS_PER_CALL) + many
+
+
+def _parts(changes: list[Change], size: int) -> list[list[Change]]:
+    return [changes[start : start + size] for start in range(0, len(changes), size)]
+
+
+def _without_rivals(changes: list[Change], singles: list[Change]) -> list[Change]:
+    """Two rows with one address or number would be merged. The later ones go to `singles`."""
+    keys = [change.record.identity for change in changes]
+    keys += [phone for change in changes if (phone := change.record.phone)]
+    if len(set(keys)) == len(keys):
+        return changes
+    kept, used = list[Change](), set[int | None]()
+    for change in changes:
+        own = {change.record.identity, change.record.phone} - {None}
+        (kept if used.isdisjoint(own) else singles).append(change)
+        used |= own
+    return kept
+
+
+def _within_size(changes: list[Change]) -> list[list[Change]]:
+    rows = [(change.payload.email, change.payload.sending) for change in changes]
+    if len(rows) == 1 or len(encode(rows)) + _ROW_OVERHEAD * len(rows) <= IMPORT_BYTES:
+        return [changes]
+    half = len(changes) // 2
+    return _within_size(changes[:half]) + _within_size(changes[half:])
