@@ -1,0 +1,3 @@
+from tajo_dagster.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""What the commands on a sync share."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tajo_dagster.cli import output
+
+if TYPE_CHECKING:
+    from tajo_dagster.operations.services import Services
+
+SyncId = Annotated[
+    str, typer.Argument(metavar="SYNC", help="As workspace/sync, such as acme/contacts.")
+]
+
+
+@contextmanager
+def open_services() -> Iterator["Services"]:
+    from tajo_dagster.local.postgres import database_url
+    from tajo_dagster.operations.services import Services
+    from tajo_dagster.store.migrate import open_database
+
+    with (
+        closing(open_database(database_url())) as database,
+        closing(output.ProgressLine()) as progress,
+    ):
+        yield Services(database, report=progress.show, say=output.note)
+
+
+def refresh_page(services: "Services", sync: str) -> None:
+    from tajo_dagster.defs import terminal
+
+    terminal.refresh_page(services, sync)
