@@ -1,5 +1,4 @@
 import itertools
-import os
 import shutil
 import tempfile
 from contextlib import closing
@@ -9,6 +8,7 @@ import pytest
 
 from tajo_dagster.local.postgres import Cluster
 from tajo_dagster.sandbox import Sandbox
+from tajo_dagster.store.database import Database
 from tajo_dagster.store.migrate import open_database
 from tajo_dagster_tests.harness import Tajo
 
@@ -30,8 +30,23 @@ def cluster():
 
 
 @pytest.fixture
-def database_url(cluster):
-    return cluster.create_database(f"test_{os.getpid()}_{next(_numbers)}", template="migrated")
+def new_database(cluster):
+    """Makes migrated databases, gives their URLs, and drops them after the test."""
+    names = []
+
+    def create():
+        names.append(f"test_{next(_numbers)}")
+        return cluster.create_database(names[-1], template="migrated")
+
+    yield create
+    with closing(Database(cluster.url()).dedicated()) as session:
+        for name in names:
+            session.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def database_url(new_database):
+    return new_database()
 
 
 @pytest.fixture

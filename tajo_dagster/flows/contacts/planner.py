@@ -151,8 +151,10 @@ class Plan(Case):
                 self._empty(old, self.written)
         sending = person.sending = self._sendable(contact)
         record.echo = self._run.account.hash(encode(sending))
-        record.phone = person.phone if "SMS" in sending else None
+        # What the rule no longer maps is left alone, but remembered for an erasure.
         retired = self.written - self.rule.fields.keys() if contact == old else set()
+        if "SMS" not in retired:
+            record.phone = person.phone if "SMS" in sending else None
         record.wrote = ",".join(sorted(sending.keys() | retired)) or None
         record.target = contact.id if contact else None
         if contact is None:
