@@ -53,8 +53,8 @@ class Remote(_Shape):
 
 
 class Page(_Shape):
+    count: int
     contacts: list[Remote] = []
-    count: int = 0
 
 
 class Edit(msgspec.Struct, rename="camel", omit_defaults=True):

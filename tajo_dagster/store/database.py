@@ -74,7 +74,10 @@ class Session:
         return rows[0][0] if rows else None
 
     def copy(self, table: str, rows: Sequence[msgspec.Struct]) -> None:
-        """Load array-like structs whose fields are named as the table's columns."""
+        """Load array-like structs whose fields are named as the table's columns.
+
+        Their text holds no control characters: it is ids, which are parts of URIs, and names.
+        """
         if not rows:
             return
         # Lines of flat JSON arrays, less their brackets, are CSV with a backslash for escape.

@@ -80,7 +80,9 @@ class ContactFlow(Flow[Customer]):
         return [departed(record, self.source.now()) for record in stored]
 
     def plan(self, changes: Sequence[Change]) -> None:
-        self._planning.announce(changes)
+        if changes:
+            self._index.catch_up()
+            self._planning.announce(changes)
 
     def chunks(self, changes: Sequence[Change]) -> list[list[Change]]:
         return routes.chunks(changes)

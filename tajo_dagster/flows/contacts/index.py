@@ -37,6 +37,7 @@ class ContactIndex:
         self._run, self._brevo = run, brevo
         self._mark: datetime | None = None
         self._checked_at: datetime | None = None
+        self._is_behind = False
         self._unstored: list[Contact] = []
         self._guard = threading.Lock()
 
@@ -49,18 +50,27 @@ class ContactIndex:
         if checked_at is None:
             self._checked_at = self._read(None)
         else:
-            since = checked_at - LAG
+            since = min(self._mark, checked_at - LAG)
             first = self.api.page(since)
             began = self.now()
             if first.count <= len(first.contacts):
                 self.take(first.contacts)
-                self._move_mark([first], began)
+                self._move_mark([_next_after(first)], began)
+            elif first.count == self._count(since):
+                self._is_behind = True  # just after a large load; an idle run need not read on
             else:
                 self.refresh()
                 if first.count > self._count(since):
                     self._read(since)
             self._checked_at = began
         self.flush()
+
+    def catch_up(self) -> None:
+        """Before anything is planned."""
+        if self._is_behind:
+            self._is_behind = False
+            self.refresh()
+            self.flush()
 
     def mark(self) -> datetime | None:
         """Every change before this is indexed, by this run or another."""
@@ -75,25 +85,23 @@ class ContactIndex:
     def _read(
         self, since: datetime | None, each_page: Callable[[Sequence[Remote]], None] | None = None
     ) -> datetime:
-        began, pages = None, []
+        began, times = None, []
         report = self._run.progress("Reading Brevo's contacts", 0)
         for page, offset in self.api.pages(since):
             began = began or self.now()
             self.take(page.contacts)
             if each_page:
                 each_page(page.contacts)
-            newest = max(page.contacts, key=lambda remote: remote.modified_at, default=None)
-            pages.append(Page([newest] if newest else []))
+            times.append(_next_after(page))
             if len(self._unstored) >= STORE_EVERY and not each_page:
                 self.flush()
                 report(offset)
         assert began
-        self._move_mark(pages, began)
+        self._move_mark(times, began)
         return began
 
-    def _move_mark(self, pages: Sequence[Page], began: datetime) -> None:
+    def _move_mark(self, times: Sequence[datetime | None], began: datetime) -> None:
         # `began` is cut to the second. The first page's times are exact, and no later than it was.
-        times = [max((c.modified_at + TICK for c in p.contacts), default=None) for p in pages]
         newest = max(filter(None, times), default=None if self._mark else began)
         marks = (self._mark, times[0], newest and min(newest, began))
         with self._guard:
@@ -202,6 +210,10 @@ class ContactIndex:
                 present.extend(remote.id for remote in page.contacts)
             among = [row[0] for row in self.store.rows("except", ids=array(present))]
         self.look(among)
+
+
+def _next_after(page: Page) -> datetime | None:
+    return max([remote.modified_at for remote in page.contacts]) + TICK if page.contacts else None
 
 
 def _visible(remote: Remote) -> bytes:
