@@ -22,6 +22,8 @@ def invoke(arguments: list[str]) -> int:
         app(arguments, prog_name="tajo")
     except TajoError as error:
         output.complain(str(error))
+        if "There is no sync 'demo/" in str(error) and "--demo" not in arguments:
+            output.note("For the demo's syncs, put --demo first: tajo --demo status")
         return error.exit_code
     except SystemExit as end:
         return int(end.code or 0)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tajo_dagster.cli import inspecting, lifecycle, output, running
+from tajo_dagster.cli import checking, demo, init, inspecting, lifecycle, output, running, serving
+from tajo_dagster.errors import UsageError
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,14 +26,28 @@ def _show_version(is_asked: bool) -> None:
 
 @app.callback()
 def tajo(
+    context: typer.Context,
+    on_demo: Annotated[
+        bool, typer.Option("--demo", help="Aim the command at the running demo.")
+    ] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Sync Shopify into Brevo. Try tajo demo, or connect a shop with tajo init."""
+    if on_demo:
+        from tajo_dagster.cli.demo.home import join
+
+        if context.invoked_subcommand in ("demo", "dev", "init", "stop-database"):
+            raise UsageError(f"tajo {context.invoked_subcommand} takes no --demo. Leave it out.")
+        join()
 
 
 for command in (
+    demo.demo,
+    init.init,
+    checking.doctor,
+    serving.dev,
     lifecycle.preview,
     lifecycle.publish,
     lifecycle.pause,
@@ -45,5 +60,7 @@ for command in (
     inspecting.explain,
     inspecting.problems,
     inspecting.differences,
+    checking.watch,
+    serving.stop_database,
 ):
     app.command()(command)

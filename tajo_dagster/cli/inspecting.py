@@ -43,16 +43,19 @@ def status(
 
     import msgspec
 
+    from tajo_dagster.alerts.judging import open_alerts
+    from tajo_dagster.alerts.kinds import KINDS
     from tajo_dagster.operations import status as operation
     from tajo_dagster.rules import load_workspaces, syncs_folder
 
     faults = []
-    with open_services() as services:
+    with open_services(sync) as services:
         if sync is None:
             catalog = load_workspaces()
             found, faults = operation.statuses(services, catalog), list(catalog.broken.values())
         else:
             found = [operation.status(services.database, sync, services.sync(sync))]
+        alerts = open_alerts(services.database)
     if as_json:
         typer.echo(json.dumps(msgspec.to_builtins(found), indent=2))
     elif sync:
@@ -61,6 +64,10 @@ def status(
         _show_all(found, faults)
     elif not faults:
         output.say(f"There is no sync in {syncs_folder().absolute()}. Start with tajo init.")
+    for alert in () if as_json else alerts:
+        if sync is None or alert.subject in (sync, sync.partition("/")[0]):
+            what = f"{alert.subject} {KINDS[alert.condition].headline}"
+            output.say(f"Alert since {output.moment(alert.since)}: {what}.", "red")
     for fault in faults:
         output.complain(fault)
 
@@ -74,7 +81,7 @@ def explain(
     """Say why one record is, or is not, in Brevo."""
     from tajo_dagster.operations import explain as operation
 
-    with open_services() as services:
+    with open_services(sync) as services:
         lines = operation.explain(services, sync, who)
     for line in lines:
         output.say(line, "bold" if line.startswith("Next:") else "")
@@ -110,8 +117,8 @@ def _report(
 ) -> None:
     from tajo_dagster.operations.reports import write_csv
 
-    with open_services() as services:
-        rows = read(services.database, services.sync(sync).id, None if csv else SHOWN_ROWS + 1)
+    with open_services(sync) as services:
+        rows = read(services.database, sync, None if csv else SHOWN_ROWS + 1)
     if csv:
         try:
             write_csv(rows, columns, csv)
@@ -172,6 +179,9 @@ def _attention(found: "Status") -> list[str]:
     lines = [found.stopped_because] if found.stopped_because else []
     if found.last_error and found.last_error not in (found.stopped_because or ""):
         lines.append(f"{found.sync} last failed with: {found.last_error}")
+    if found.rejected:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in found.rejected.items())
+        lines.append(f"Brevo rejected {reasons}. See tajo problems {found.sync}")
     return lines + [
         f"Hold {hold}. To let it through: tajo release {found.sync} {hold.name}"
         for hold in found.holds

@@ -18,7 +18,7 @@ def preview(sync: SyncId) -> None:
     """Show what the sync would write. Writes nothing to Brevo."""
     from tajo_dagster.operations import previews
 
-    with open_services() as services:
+    with open_services(sync) as services:
         found = previews.preview(services, sync)
         source = services.sync(sync).rule.source
     show_preview(found, source)
@@ -38,7 +38,7 @@ def publish(
             return yes or typer.confirm(f"Publish {sync}?")
         return False
 
-    with open_services() as services:
+    with open_services(sync) as services:
         output.say(lifecycle.publish(services, sync, confirm), "green")
         refresh_page(services, sync)
     output.say(

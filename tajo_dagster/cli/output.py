@@ -27,7 +27,11 @@ def inert(value: object, style: str = "") -> Text:
 
 
 def say(line: object = "", style: str = "") -> None:
-    out.print(inert(line, style))
+    """Only a leading line break is kept: one further in may be part of outside text."""
+    text = str(line)
+    if text.startswith("\n"):
+        out.line()
+    out.print(inert(text.removeprefix("\n"), style))
 
 
 def note(line: object) -> None:

@@ -55,7 +55,7 @@ def run(
     request = Request("scheduled" if as_schedule else "person", since, until, everything, limit)
     if not dry_run:
         raise typer.Exit(_attempt(sync, request).exit_code)
-    with open_services() as services:
+    with open_services(sync) as services:
         found = previews.dry_run(services, sync, request)
         source = services.sync(sync).rule.source
     show_preview(found, source)
@@ -63,7 +63,7 @@ def run(
 
 
 def sweep(sync: SyncId) -> None:
-    """Run the daily sweep now, to find deletions and silent changes."""
+    """Run the daily sweep now. It finds deletions and silent changes."""
     from tajo_dagster.store.attempts import Request
 
     raise typer.Exit(_attempt(sync, Request("sweep")).exit_code)
@@ -105,11 +105,10 @@ def cancel(sync: SyncId) -> None:
 def _attempt(sync: str, request: "Request") -> "Summary":
     from tajo_dagster.operations import tickets
 
-    with open_services() as services:
-        definition = services.sync(sync)
+    with open_services(sync) as services:
         from tajo_dagster.defs.terminal import run_in_terminal
 
-        attempt = tickets.issue(services.database, definition, request, queued=False)
+        attempt = tickets.issue(services.database, services.sync(sync), request, queued=False)
         assert attempt  # only the daemon's chains exclude each other
         summary = run_in_terminal(services, attempt)
     if summary.outcome == "succeeded":

@@ -17,11 +17,15 @@ SyncId = Annotated[
 
 
 @contextmanager
-def open_services() -> Iterator["Services"]:
+def open_services(sync: str | None = None) -> Iterator["Services"]:
+    """A wrong name or file of `sync` is reported before Postgres is started or asked."""
     from tajo_dagster.local.postgres import database_url
     from tajo_dagster.operations.services import Services
+    from tajo_dagster.rules import load_sync
     from tajo_dagster.store.migrate import open_database
 
+    if sync is not None:
+        load_sync(sync)
     with (
         closing(open_database(database_url())) as database,
         closing(output.ProgressLine()) as progress,

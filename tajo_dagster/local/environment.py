@@ -13,8 +13,12 @@ def setting(name: str) -> str | None:
     return os.environ.get(name, "").strip() or (_dotenv().get(name) or "").strip() or None
 
 
+def env_file() -> Path:
+    return Path(os.environ.get("TAJO_ENV_FILE") or ".env").expanduser().absolute()
+
+
 def _dotenv() -> dict[str, str | None]:
-    path = Path(".env").absolute()
+    path = env_file()
     try:
         return dotenv_values(path, encoding="utf-8-sig", interpolate=False)
     except UnicodeDecodeError:

@@ -49,14 +49,33 @@ class _Child:
             os.killpg(self.process.pid, number)
 
 
+def _identity(process: psutil.Process) -> str:
+    """A process id alone may have been given to another program since."""
+    return f"{process.pid} {process.create_time()}"
+
+
+def _kill_listed(roster: Path) -> None:
+    for line in roster.read_text().splitlines() if roster.exists() else ():
+        with suppress(psutil.Error):
+            process = psutil.Process(int(line.partition(" ")[0]))
+            if _identity(process) == line:
+                for member in (*process.children(recursive=True), process):
+                    with suppress(psutil.Error):
+                        member.kill()
+    roster.unlink(missing_ok=True)
+
+
 class Supervisor:
     """Stops its children and their descendants, last first, when the `with` block ends.
 
     Ctrl-C, SIGTERM and SIGHUP end the block quietly, wherever it is. A second Ctrl-C skips the
     grace period. Use it from the main thread.
+
+    A supervisor that was killed stops nothing. The next one with the same `roster` file does.
     """
 
-    def __init__(self, grace_seconds: float = 10) -> None:
+    def __init__(self, grace_seconds: float = 10, roster: Path | None = None) -> None:
+        self._roster = roster
         self.interrupted = False
         self._grace_seconds = grace_seconds
         self._children: list[_Child] = []
@@ -69,6 +88,9 @@ class Supervisor:
             under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
             if not under_nohup:
                 self._cleanup.callback(signal.signal, number, signal.signal(number, self._signal))
+        if self._roster:
+            _kill_listed(self._roster)
+            self._cleanup.callback(self._roster.unlink, missing_ok=True)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
@@ -105,6 +127,9 @@ class Supervisor:
             child = _Child(name, process, log, {psutil.Process(process.pid)})
             self._children.append(child)
             self._cleanup.callback(self._stop, child)
+            if self._roster:
+                with self._roster.open("a") as roster:
+                    print(_identity(psutil.Process(process.pid)), file=roster)
         except OSError as error:
             raise TajoError(f"Cannot start the {name}: {error}.") from None
         finally:

@@ -65,6 +65,7 @@ class Status(msgspec.Struct):
     attempts: list[OpenAttempt] = []  # running or waiting
     cursors: list[CursorMark] = []
     holds: list[Hold] = []
+    rejected: dict[str, int] = {}  # records, by reason
 
 
 def status(database: Database, sync_id: str, sync: Sync | None) -> Status:

@@ -1,5 +1,5 @@
 -- name: activity
--- One row per published sync. Nothing here reads `records`, whose size knows no bound.
+-- One row per published sync. Of `records` it reads only the rejected, through their index.
 SELECT s.name, l.id,
     EXISTS (SELECT FROM holds WHERE ledger = l.id AND released_at IS NULL),
     json_build_object(
@@ -23,6 +23,12 @@ SELECT s.name, l.id,
                 WHERE sync = s.name AND state <> 'done' AND (queued OR state = 'running')
                 ORDER BY due_at
             ) AS open
+        ),
+        'rejected', (
+            SELECT coalesce(json_object_agg(reason, count), '{}') FROM (
+                SELECT coalesce(reason, 'unknown') AS reason, count(*) FROM records
+                WHERE ledger = l.id AND outcome = 'rejected' GROUP BY 1 ORDER BY 2 DESC
+            ) AS reasons
         ),
         'cursors', ARRAY(
             SELECT to_json(mark) FROM (
