@@ -73,6 +73,7 @@ ORDERS = Resource(
     "billingAddress{address1 address2 city province zip country countryCodeV2 phone} "
     "discountCodes paymentGatewayNames displayFinancialStatus "
     f"currentTotalPriceSet{_MONEY} totalRefundedSet{_MONEY}",
+    bulk_batch_size=5000,  # so that refused orders leave few of Brevo's batches part empty
     nested=(_LINES,),
     other_scopes=("read_customers", "read_products"),
 )

@@ -1,0 +1,1 @@
+"""Products and their variants become Brevo products, and collections become categories."""

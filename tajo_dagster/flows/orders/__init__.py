@@ -1,0 +1,1 @@
+"""Orders become Brevo orders: live at most once, and otherwise muted."""
