@@ -1,0 +1,1 @@
+"""What Tajo is compared with. None keeps a ledger or reads anything back."""
