@@ -1,6 +1,7 @@
 """Brevo's calls for contacts, their attributes, lists and imports."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -8,10 +9,12 @@ from urllib.parse import quote
 import msgspec
 
 from tajo_dagster.brevo.client import Brevo
-from tajo_dagster.brevo.replies import NotFoundError
+from tajo_dagster.brevo.replies import BadRequestError, NotFoundError
+from tajo_dagster.errors import RejectedError
 
 PAGE = 1000
 IDS_PER_CALL = 20
+UNLIST_PER_CALL = 150
 IMPORT_BYTES = 8_000_000
 _ENDED = ("completed", "failed", "cancelled")
 
@@ -150,6 +153,12 @@ class Contacts:
 
     def delete(self, contact: int) -> None:
         self._brevo.write("DELETE", f"/contacts/{contact}")
+
+    def unlist(self, contacts: Sequence[int], list_id: int) -> None:
+        # Brevo answers 400 when none of them is on the list. Reading back tells the rest.
+        with suppress(BadRequestError, RejectedError):
+            path = f"/contacts/lists/{list_id}/contacts/remove"
+            self._brevo.write("POST", path, {"ids": contacts})
 
     def start_import(self, rows: Sequence[Row], list_id: int, *, updates: bool) -> int:
         """Sends no block flag: even `false` might resubscribe someone."""

@@ -50,11 +50,12 @@ class Limits:
     def _pace(self, family: str) -> Pace:
         return Pace(self._database, f"brevo {self.account} {family}")
 
-    def spare(self) -> int | None:
+    def spare(self, *, beyond_share: bool = False) -> int | None:
         """The hourly calls that this run may still make, or None if nothing limits them."""
-        left = self._pace(HOURLY).allowance()
-        kept = 0 if left is None or self.has_priority else round(left.quota * SCHEDULE_SHARE)
-        return left and max(0, left.remaining - kept)
+        if (left := self._pace(HOURLY).allowance()) is None:
+            return None
+        spends_share = self.has_priority and not beyond_share
+        return max(0, left.remaining - (0 if spends_share else round(left.quota * SCHEDULE_SHARE)))
 
     def require(self, calls: int) -> None:
         """Wait for the next hour unless this many hourly calls are spare."""

@@ -25,6 +25,10 @@ class ForbiddenError(StopError):
     """The key is good, but the account lacks the feature."""
 
 
+class BadRequestError(StopError):
+    """A 400 that is not about one record."""
+
+
 class _Metadata(msgspec.Struct):
     duplicate_identifiers: frozenset[str] = frozenset()
 
@@ -63,4 +67,5 @@ def error_for(reply: Reply, call: str, *, is_write: bool) -> TajoError:
             return RejectedError("duplicate_parameter", frozenset(map(str.lower, taken)))
         if not _ABOUT_THE_ACCOUNT.search(message):
             return RejectedError("invalid_email" if "email" in message else code)
-    return StopError(f"{said} It is not about one record: run tajo doctor, and check the account.")
+    kind = BadRequestError if status == 400 else StopError
+    return kind(f"{said} It is not about one record: run tajo doctor, and check the account.")

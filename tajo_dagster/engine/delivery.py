@@ -153,11 +153,17 @@ class Delivery:
             return None
         settled = changes if reservation is None else [c for c in changes if c.settled]
         records, replaced = self._outcomes(settled)
+        run = self._run
+        if reservation is not None and not changes[0].urgent:
+            run.delivered += len(settled)
+        delivered = run.delivered
 
         def store(session: Session) -> None:
             if reservation is not None:
                 doubted = _reserved([change for change in changes if not change.settled])
                 self._ledger.complete(session, reservation, [c.key for c in settled], doubted)
+                if run.writes_left() is not None:
+                    session.rows("attempts.note_delivered", token=run.token, delivered=delivered)
             self._ledger.save(session, [*records, *touched], replaced + [r.id for r in touched])
             self._flow.remember(session, settled)
 

@@ -24,14 +24,14 @@ class Forecast:
     samples: list[Change] = field(default_factory=list)
 
 
-def forecast(run: Run, flow: Flow[Any], window: Window) -> Forecast:
+def forecast(run: Run, flow: Flow[Any], window: Window, *, retry_rejected: bool) -> Forecast:
     found, limit = Forecast(), run.request.limit
     size = flow.source.size(window)
     report = run.progress("Previewing", size)
-    with read(flow, window, window, {}, size, ahead=True) as batches:
+    with read(run, flow, window, window, {}, size) as batches:
         for changes, _, _ in batches:
             run.interrupt()
-            changed, same, _, _ = diff(run.ledger, changes)
+            changed, same, _, _ = diff(run.ledger, changes, retry_rejected=retry_rejected)
             flow.plan(changed)
             writes = [change for change in changed if change.action]
             if limit:

@@ -29,7 +29,7 @@ class Sink(Protocol):
 class Passes:
     def __init__(self, run: Run, flow: Flow[Any], sink: Sink, scope: Window) -> None:
         """Records outside `scope` are read past."""
-        self._run, self._flow, self._sink, self._scope = run, flow, sink, scope
+        self._run, self._flow, self._sink, self.scope = run, flow, sink, scope
         self._source = flow.source
         self.saw_everything = False
 
@@ -53,10 +53,10 @@ class Passes:
         """Read to the end and have the read witnessed. The caller finishes the cursor."""
         run, reached = self._run, opened
         if not opened.is_read:
+            self._overtake_snapshot(cursor, opened)
             report = run.progress(step, opened.total, opened.read)
-            ahead = run.requests_left() is None
-            where = (opened.window, self._scope, opened.position, opened.total)
-            with read(self._flow, *where, ahead=ahead) as batches:
+            where = (opened.window, self.scope, opened.position, opened.total)
+            with read(run, self._flow, *where) as batches:
                 for changes, ids, position in batches:
                     self._checkpoint()
                     if not ids and position == reached.position:
@@ -70,8 +70,7 @@ class Passes:
             self._sink.drain()
             self._settle(cursor, reached, [], [], reached.id)
         witness = Witness(run, self._source, cursor, reached)
-        recent = replace(reached.window, changed_since=witness.recent)
-        self.saw_everything = witness.check(partial(self._read_again, cursor, reached, recent))
+        self.saw_everything = witness.check(partial(self._read_recent, cursor, reached))
         return reached
 
     def _checkpoint(self) -> None:
@@ -81,9 +80,19 @@ class Passes:
         else:
             self._run.interrupt()
 
-    def _read_again(self, cursor: Cursor, reached: Pass, window: Window) -> None:
+    def _overtake_snapshot(self, cursor: Cursor, opened: Pass) -> None:
+        """An old export shows old consent. Newer versions go first, and then it cannot win."""
+        is_old = self._source.now() - opened.started > self._run.sync.policy.overlap
+        if is_old and self._source.is_snapshot(opened.position):
+            self._read_recent(cursor, opened)
+
+    def _read_recent(self, cursor: Cursor, reached: Pass) -> None:
+        """Whatever has changed since shortly before the pass began."""
+        window = replace(
+            reached.window, changed_since=reached.started - self._run.sync.policy.overlap
+        )
         size = self._source.size(window)
-        with read(self._flow, window, self._scope, {}, size, ahead=False) as batches:
+        with read(self._run, self._flow, window, self.scope, {}, size) as batches:
             for changes, ids, _ in batches:
                 self._run.interrupt()
                 self._settle(cursor, reached, changes, ids, uuid.uuid4().hex)
@@ -101,7 +110,7 @@ class Passes:
             self._run.checkpoint()
             items = self._source.fetch(part)
             absent = self._run.ledger.load(set(part).difference(item.id for item in items))
-            changes = assess(self._flow, items, self._scope)
+            changes = assess(self._flow, items, self.scope)
             changes += self._flow.gone(list(absent.values())) if absent else []
             self._sink.settle(changes, uuid.uuid4().hex)
             report(done)

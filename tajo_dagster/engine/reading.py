@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from tajo_dagster.engine.flow import Change, Flow
+from tajo_dagster.engine.run import Run
 from tajo_dagster.store.cursors import Position, Window
 
 
@@ -23,14 +24,16 @@ def assess(flow: Flow[Any], items: list[Any], scope: Window) -> list[Change]:
 
 @contextmanager
 def read(
-    flow: Flow[Any], window: Window, scope: Window, position: Position, size: int, *, ahead: bool
+    run: Run, flow: Flow[Any], window: Window, scope: Window, position: Position, size: int
 ) -> Iterator[Iterator[Assessed]]:
+    # A test batch should not wait for an export of everything.
+    size = min(size, run.request.limit or size)
     with closing(flow.source.batches(window, position, size)) as batches:
         assessed = (
             Assessed(assess(flow, items, scope), [item.id for item in items], reached)
             for items, reached in batches
         )
-        if not ahead or size <= flow.source.batch_size:
+        if run.requests_left() is not None or size <= flow.source.batch_size:
             yield assessed
             return
         with closing(_one_ahead(assessed)) as prefetched:

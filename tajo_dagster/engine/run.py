@@ -53,6 +53,7 @@ class Run:
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     has_progressed: bool = False
+    delivered: int = 0  # by the whole chain, unsubscribes aside
     _started: float = field(default_factory=time.monotonic)
 
     @property
@@ -80,7 +81,7 @@ class Run:
 
     def writes_left(self) -> int | None:
         caps = [cap for cap in (self.sync.policy.max_writes, self.request.limit) if cap]
-        return min(caps) - self.counts["written"] if caps else None
+        return min(caps) - self.delivered if caps else None
 
     def requests_left(self) -> int | None:
         cap = self.sync.policy.max_requests
@@ -89,12 +90,12 @@ class Run:
     def checkpoint(self, *, to_write: bool = False) -> None:
         """Raise if the run should stop at this clean position. Every run gets something done."""
         self.interrupt()
+        if self.request.limit and self.delivered >= self.request.limit:
+            raise BudgetError(f"Stopped at the limit of {self.request.limit:,}. No cursor moved.")
         if not self.has_progressed:
             return
         policy, seconds = self.sync.policy, time.monotonic() - self._started
         writes, requests = self.writes_left(), self.requests_left()
-        if self.request.limit and self.counts["written"] >= self.request.limit:
-            raise BudgetError(f"Stopped at the limit of {self.request.limit:,}. No cursor moved.")
         spent = {
             "max_writes": to_write and writes is not None and writes <= 0,
             "max_requests": requests is not None and requests <= 0,
@@ -102,7 +103,6 @@ class Run:
         }
         for budget in filter(spent.get, spent):
             raise BudgetError(f"Stopped at its budget, {budget}. The next run continues from here.")
-        # A new slice would start its budgets afresh.
-        has_budget = writes is not None or requests is not None or policy.max_duration
-        if seconds >= SLICE_SECONDS and not has_budget:
+        # A new slice would count its requests and its time afresh.
+        if seconds >= SLICE_SECONDS and not (policy.max_requests or policy.max_duration):
             raise WaitError("Ended this slice of long work. It continues in a new run.")

@@ -47,6 +47,9 @@ class Source(Protocol[T]):
         The empty position is the start. An empty batch means that the source is still working.
         """
 
+    def is_snapshot(self, position: Position) -> bool:
+        """Whether the records after this position come as they were when the read began."""
+
     def estimate(self, size: int) -> tuple[int, float]:
         """The requests and seconds that reading this many records would take."""
 

@@ -116,7 +116,9 @@ def _revisit(run: Run, passes: Passes) -> None:
     outcomes = [IN_DOUBT, DUE]
     if run.request.kind == "person":
         outcomes.append(REJECTED)
-    ids = run.ledger.column("records.unfinished", outcomes=outcomes, before=run.began)
+    ids = run.ledger.column(
+        "records.unfinished", outcomes=outcomes, before=run.began, since=passes.scope.since
+    )
     passes.by_id(ids, "Settling earlier records")
 
 

@@ -20,7 +20,7 @@ class Witness:
     def __init__(self, run: Run, source: Source[Item], cursor: Cursor, read: Pass) -> None:
         self._run, self._source, self._cursor, self._pass = run, source, cursor, read
         # The next pass reads from here, so search may still be catching up with later changes.
-        self.recent = read.started - run.sync.policy.overlap
+        self._recent = read.started - run.sync.policy.overlap
 
     def check(self, read_recent: Callable[[], None]) -> bool:
         """Raises if the read was short. True if the evidence shows nothing unread at all."""
@@ -49,7 +49,7 @@ class Witness:
         return [item for item in expected if item.id in unseen]
 
     def _overdue(self, unread: list[Item]) -> int:
-        return sum(item.updated_at < self.recent for item in unread)
+        return sum(item.updated_at < self._recent for item in unread)
 
     def _shortfall(self, earlier: Evidence, evidence: Evidence, unread: list[Item]) -> int:
         known = {(item.id, item.updated_at) for item in earlier.newest}
@@ -72,11 +72,11 @@ class Witness:
         return len(ids) - len(self._source.fetch(ids)) if ids else 0
 
     def _accepted(self) -> int:
-        since = self._pass.window.since or self.recent
+        since = self._pass.window.since or self._recent
         accepted = self._run.ledger.value(
             "holds.accepted_shortfall",
             cursor=self._cursor.name,
-            reaching_back_to=min(since, self.recent) - WIDENED,
+            reaching_back_to=min(since, self._recent) - WIDENED,
         )
         return int(accepted)
 

@@ -57,7 +57,7 @@ def preview(services: Services, sync_id: str) -> Preview:
         is_unstarted = flow.history_on_request and run.ledger.schedule_start is None
         if is_unstarted:
             window = Window(since=flow.source.now() - timedelta(days=ORDER_SAMPLE_DAYS))
-        found = _forecast(connected, window)
+        found = _forecast(connected, window, retry_rejected=False)
     if is_unstarted:
         found.notes.append(
             "The schedule starts at its first run and sends no past orders. These figures are "
@@ -86,16 +86,17 @@ def dry_run(services: Services, sync_id: str, request: Request) -> Preview:
     with connect(services, services.sync(sync_id), request) as connected:
         run, flow, shopify, _ = connected
         asked = dates.asked_range(request, shopify.shop.timezone, shopify.now())
-        found = _forecast(connected, windows.named_range(run, flow, asked) or asked)
+        window = windows.named_range(run, flow, asked) or asked
+        found = _forecast(connected, window, retry_rejected=True)
     found.notes.insert(0, dates.describe(asked, shopify.shop.timezone))
     return found
 
 
-def _forecast(connected: Connected, window: Window) -> Preview:
+def _forecast(connected: Connected, window: Window, *, retry_rejected: bool) -> Preview:
     run, flow = connected.run, connected.flow
     to_create = flow.inspect()
     flow.start()
-    found = forecast(run, flow, window)
+    found = forecast(run, flow, window, retry_rejected=retry_rejected)
     reading, writing = flow.source.estimate(found.read), flow.estimate(found.writes)
     notes = []
     if joins := found.moves["join"]:

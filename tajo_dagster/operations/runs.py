@@ -166,7 +166,7 @@ def _run(
         _check_connections(services, connected, under, request)
         run.lease = brevo.lease = lease
         run.publication, run.chain, run.began = under.publication, attempt.chain, began
-        run.counts, run.notes = summary.counts, summary.notes
+        run.counts, run.notes, run.delivered = summary.counts, summary.notes, attempt.delivered
         run.interrupt = Interruptions(services, lease, attempt, under)
         brevo.limits.has_priority = not request.gives_way
         try:
@@ -216,10 +216,6 @@ def _check_connections(
 
 def _dispatch(connected: Connected) -> None:
     run, flow, shopify, _ = connected
-    if run.sync.policy.max_requests:
-        flow.source.batch_size = (
-            250  # one page, as a batch is read whole before the budget is asked
-        )
     flow.start()
     match run.request.kind:
         case "scheduled":

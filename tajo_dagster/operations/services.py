@@ -1,5 +1,6 @@
 """What every operation needs from its caller, and a sync's live connections."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -13,6 +14,7 @@ from tajo_dagster.engine.run import Progress, Run
 from tajo_dagster.flows import flow_for
 from tajo_dagster.rules import BrevoSettings, ShopifySettings, Sync, load_sync
 from tajo_dagster.shopify.client import Shopify
+from tajo_dagster.shopify.source import MAX_PAGE
 from tajo_dagster.store.attempts import Request
 from tajo_dagster.store.database import Database
 from tajo_dagster.store.records import Ledger
@@ -46,6 +48,7 @@ def connect(services: Services, sync: Sync, request: Request | None = None) -> I
     """Find out which shop and account the sync's secrets lead to, and open their ledger."""
     database, sleep = services.database, services.sleep
     with (
+        _rare_collections(),
         closing(services.shopify(sync.shopify, database, sleep)) as shopify,
         closing(services.brevo(sync.brevo, database, sleep)) as brevo,
     ):
@@ -59,4 +62,18 @@ def connect(services: Services, sync: Sync, request: Request | None = None) -> I
             services.report,
             lambda: shopify.http.requests + brevo.http.requests,
         )
-        yield Connected(run, flow_for(run, shopify, brevo), shopify, brevo)
+        flow = flow_for(run, shopify, brevo)
+        if sync.policy.max_requests or run.request.limit:
+            flow.source.batch_size = MAX_PAGE  # a batch is read whole before any limit is asked
+        yield Connected(run, flow, shopify, brevo)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A batch is many small objects and no cycles. Searching it for some costs a tenth of a load."""
+    usual = gc.get_threshold()
+    gc.set_threshold(500_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

@@ -92,6 +92,9 @@ class ShopifySource(Generic[N]):
                 return
         yield from self._paged(window, None, kept)
 
+    def is_snapshot(self, position: Position) -> bool:
+        return "export" in position
+
     def evidence(self, window: Window) -> Evidence:
         self._require_scopes()
         variables = {

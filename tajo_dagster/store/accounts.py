@@ -1,6 +1,7 @@
 """Which Brevo account an API key belongs to, and the key under which its emails are hashed."""
 
 import hmac
+import struct
 from collections.abc import Callable
 from hashlib import blake2b
 
@@ -10,12 +11,12 @@ from tajo_dagster.store.database import Database
 def hasher(key: bytes) -> Callable[[bytes], int]:
     """A keyed 64-bit hash that fits a Postgres bigint."""
     fresh = blake2b(key=key, digest_size=8).copy
-    from_bytes = int.from_bytes
+    unpack = struct.Struct(">q").unpack
 
     def keyed(data: bytes) -> int:
         state = fresh()
         state.update(data)
-        return from_bytes(state.digest(), signed=True)
+        return unpack(state.digest())[0]  # type: ignore[no-any-return]
 
     return keyed
 

@@ -42,6 +42,7 @@ class Attempt:
     number: int
     queued: bool  # the daemon retries and continues it; a terminal run is left to its terminal
     follows: bool  # a retry, or a later slice
+    delivered: int  # by its chain so far
     state: Literal["due", "running", "done"]
     run_id: str | None
     launched_at: datetime | None

@@ -69,7 +69,11 @@ class Ledger:
         return self.database.value(query, ledger=self.id, **parameters)
 
     def load(self, ids: Iterable[str]) -> dict[str, Record]:
-        return {row[0]: Record(*row) for row in self.rows("records.load", ids=array(ids))}
+        wanted = sorted(ids)
+        rows = wanted and self.rows(
+            "records.load", ids=array(wanted), low=wanted[0], high=wanted[-1]
+        )
+        return {row[0]: Record(*row) for row in rows}
 
     def children(self, parents: Iterable[str]) -> dict[str, Record]:
         return self.load(self.column("records.children", parents=array(parents)))

@@ -112,3 +112,28 @@ def test_contacts_that_already_match_are_confirmed(tajo, box):
     assert tajo.run().counts["rejected"] == 0
     assert tajo.ledger().value("records.audience") == len(box.brevo.automations) == 80
     assert not tajo.writes(kind="single")
+
+
+@pytest.mark.parametrize("lost_reply", [False, True])
+def test_many_leave_the_list_in_one_call(tajo, box, lost_reply):
+    tajo.run()
+    tajo.publish(audience={"tags": ["nobody"]})
+    mark = tajo.mark()
+    if lost_reply:
+        box.faults.add("brevo", path="/remove", times=1, lose_reply=True)
+        assert tajo.attempt().outcome == "failed"
+    tajo.run()
+    assert box.brevo.mailable(7) == set()
+    assert len(tajo.writes(mark)) == len(tajo.writes(mark, kind="list")) == 80
+    assert sum(request.path.endswith("/remove") for request in box.requests) == 1
+
+
+@pytest.mark.sandbox(customers=5100)
+def test_an_old_export_does_not_bring_old_consent(tajo, box):
+    box.faults.add("brevo", path="/contacts/import", times=1, status=403)
+    assert tajo.attempt(kind="person", everything=True).outcome == "failed"
+    assert "export" in tajo.cursor(name="range ..").open_pass.position
+    box.clock.advance(days=1)
+    box.shop.update_customer(box.shop.customer_table.ids[0], email_state="NOT_SUBSCRIBED")
+    tajo.run(kind="person", everything=True)
+    assert {write.after.email for write in tajo.writes()} == consenting(box.shop)

@@ -109,7 +109,7 @@ def test_unsubscribes_overtake_a_long_pass(tajo, box, small_batches):
     tajo.publish()
     tajo.run()
     box.clock.advance(minutes=1)
-    *others, last = (c for c in box.shop.customer_table.live.values() if c.id % 4 == 0)
+    others = [c for c in box.shop.customer_table.live.values() if c.id % 4 == 0]
     for customer in others:
         box.shop.update_customer(customer, last_name="Changed")
     box.clock.advance(minutes=1)

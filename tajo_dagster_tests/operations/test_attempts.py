@@ -131,3 +131,15 @@ def test_long_work_ends_its_slice_and_is_queued_again(tajo, long_work, monkeypat
     [following] = Attempts(tajo.database).take_launchable()
     assert (following.number, following.request.everything) == (1, True)
     assert work(tajo.services, following).counts["written"] == 20
+
+
+def test_a_limit_holds_across_slices_and_retries(tajo, box, long_work, monkeypatch):
+    monkeypatch.setattr("tajo_dagster.engine.run.SLICE_SECONDS", 0)
+    box.faults.add("brevo", method="POST", skip=24, times=1, lose_reply=True)
+    summary = long_work(lambda: None, queued=True, limit=30)
+    outcomes = [summary.outcome]
+    while summary.next:
+        summary = work(tajo.services, Attempts(tajo.database).get(summary.next.ticket))
+        outcomes.append(summary.outcome)
+    assert outcomes == ["continues", "failed", "succeeded"]
+    assert len(tajo.writes()) == 30

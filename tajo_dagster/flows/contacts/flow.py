@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from tajo_dagster.brevo.client import Brevo
-from tajo_dagster.brevo.contacts import IDS_PER_CALL, PAGE
+from tajo_dagster.brevo.contacts import IDS_PER_CALL, PAGE, UNLIST_PER_CALL
 from tajo_dagster.brevo.limits import BASE_RATES
 from tajo_dagster.engine.flow import Audited, Change, Difference, Estimate, Flow
 from tajo_dagster.engine.run import Run
@@ -99,10 +99,20 @@ class ContactFlow(Flow[Customer]):
             case "look":
                 self._index.flush()
                 self._singles.look(chunk, {})
-                for change in chunk:
-                    change.payload.was_looked_at = True
+            case "unlist":
+                self._unlist(chunk)
             case _:
                 self._singles.deliver(chunk)
+
+    def _unlist(self, chunk: Sequence[Change]) -> None:
+        contacts = [change.record.target or 0 for change in chunk]
+        for start in range(0, len(contacts), UNLIST_PER_CALL):
+            self._index.api.unlist(contacts[start : start + UNLIST_PER_CALL], self._rule.list_id)
+        self._index.refresh()
+        self._index.flush()
+        self._singles.look(chunk, {})
+        for change in chunk:
+            change.written = change.settled
 
     def remember(self, session: Session, settled: Sequence[Change]) -> None:
         self._index.flush_in(session)

@@ -30,8 +30,6 @@ class Imports:
 
     def deliver(self, chunk: Sequence[Change]) -> None:
         updates = chunk[0].record.target is not None
-        for change in chunk:
-            change.payload.was_imported, change.payload.was_looked_at = True, False
         self._take_slot()
         try:
             pending = {c.payload.email: c for c in (self._present(chunk) if updates else chunk)}

@@ -140,7 +140,8 @@ class ContactIndex:
         with self._guard:
             taken, self._unstored, mark = self._unstored, [], self._mark
         seen = {contact.id: contact for contact in taken}
-        before = store.by_id(seen)
+        last_id = store.value("last_id") if seen else 0
+        before = store.by_id([contact for contact in seen if contact <= last_id])
         fresh = [
             new
             for new in seen.values()

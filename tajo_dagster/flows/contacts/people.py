@@ -17,6 +17,8 @@ from tajo_dagster.shopify.customers import Customer, SmsConsent
 from tajo_dagster.store.accounts import Account
 from tajo_dagster.store.records import CONFIRMED, REFUSED, Record
 
+Route = Literal["import", "unlist", "look", "single"]
+
 encode = msgspec.json.Encoder().encode
 
 
@@ -33,9 +35,9 @@ class Person(msgspec.Struct, gc=False):
     withdrawals: dict[int, datetime] | None = None
     flaw: str | None = None  # a value that was left out
     # What delivery has learnt so far
-    fits_import: bool = True
-    route: Literal["import", "look", "single"] = "single"
-    was_imported: bool = False
+    fits: Route = "import"  # the widest route that its writes can take
+    route: Route = "single"
+    was_in_bulk: bool = False
     was_looked_at: bool = False
     phone_problem: str | None = None
     rejection: str | None = None
@@ -87,7 +89,8 @@ class Mapper:
             else:
                 record.member, record.echo = True, hashed(encode(values))
             record.recheck = person.withdrawals is not None
-            decisive = (record.id, email, record.reason, list_id, record.echo, phone)
+            evidence = (record.identity, record.consent, record.opt_in, record.consent_at)
+            decisive = (record.id, evidence, record.reason, list_id, record.echo, phone)
             record.digest = hashed(encode(decisive))
             changes.append(Change(record, person))
         return changes

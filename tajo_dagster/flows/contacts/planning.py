@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from tajo_dagster.brevo.contacts import Values
+from tajo_dagster.brevo.contacts import Edit, Values
 from tajo_dagster.engine.flow import Change
 from tajo_dagster.engine.run import Run
 from tajo_dagster.flows.consent import UNSUBSCRIBED
+from tajo_dagster.flows.contacts.people import Route
 from tajo_dagster.flows.contacts.planner import Plan, Write
 from tajo_dagster.flows.contacts.world import World
 from tajo_dagster.rules import ContactRule
@@ -22,7 +23,7 @@ class Planning:
         world = World(run, rule.list_id, changes, live)
         plans = [Plan(run, rule, world, c, only_blocks=self._only_blocks) for c in changes]
         for plan in plans:
-            plan.person.fits_import = _fits_import(plan)
+            plan.person.fits = "import" if _fits_import(plan) else _other_route(plan)
         return plans
 
     def announce(self, changes: Sequence[Change]) -> None:
@@ -81,6 +82,12 @@ def _word(write: Write) -> str:
     if write.edit.email_blacklisted is False:
         return "unblock"
     return "unlist" if write.edit.unlink_list_ids else "update"
+
+
+def _other_route(plan: Plan) -> Route:
+    leaves = Edit(unlink_list_ids=(plan.rule.list_id,))
+    is_linked = plan.linked and plan.linked.id == plan.record.target
+    return "unlist" if is_linked and plan.writes == [Write(plan.linked, leaves)] else "single"
 
 
 def _fits_import(plan: Plan) -> bool:

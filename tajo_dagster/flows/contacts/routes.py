@@ -1,4 +1,4 @@
-"""Picks each change's way to Brevo: an import, a look without a write, or a call of its own."""
+"""Picks each change's way to Brevo: an import, a list removal, a mere look, or its own call."""
 
 from collections.abc import Sequence
 
@@ -9,31 +9,38 @@ from tajo_dagster.store.records import IN_DOUBT
 
 # Below this, single calls are done before an import and its read-back would be.
 IMPORT_FROM = 25
-LOOKS = 5000
+LARGE_CHUNK = 5000
 _ROW_OVERHEAD = len('{"email":"attributes":}')
 
 
 def chunks(changes: Sequence[Change]) -> list[list[Change]]:
-    singles, looks, creates, updates = (list[Change]() for _ in range(4))
+    singles, looks, leavers, creates, updates = (list[Change]() for _ in range(5))
     for change in changes:
         person, stored = change.payload, change.stored
         is_known = change.record.target is not None
         if stored and stored.outcome == IN_DOUBT and is_known and not person.was_looked_at:
             looks.append(change)
-        elif not person.fits_import or person.was_imported:
+        elif person.fits == "single" or person.was_in_bulk:
             singles.append(change)
+        elif person.fits == "unlist":
+            leavers.append(change)
         else:
             (updates if is_known else creates).append(change)
     many: list[list[Change]] = []
-    for group, route in ((looks, "look"), (updates, "import"), (creates, "import")):
-        if route == "import":
-            group = _without_rivals(group, singles)
+    for group, route in (
+        (looks, "look"),
+        (leavers, "unlist"),
+        (_without_rivals(updates, singles), "import"),
+        (_without_rivals(creates, singles), "import"),
+    ):
         if len(group) < IMPORT_FROM:
             singles += group
             continue
         for change in group:
-            change.payload.route = route
-        many += _parts(group, LOOKS) if route == "look" else _within_size(group)
+            person = change.payload
+            person.route, person.was_looked_at = route, route == "look"
+            person.was_in_bulk |= route != "look"
+        many += _within_size(group) if route == "import" else _parts(group, LARGE_CHUNK)
     for change in singles:
         change.payload.route = "single"
     return _parts(singles, IDS_PER_CALL) + many

@@ -80,12 +80,14 @@ CREATE TABLE attempts (
     token uuid,
     started_at timestamptz,
     finished_at timestamptz,
+    delivered integer NOT NULL DEFAULT 0, -- kept only under a limit on writes
     outcome text,
     ends_chain boolean,
     message text,
     counts jsonb
 );
 CREATE INDEX attempts_history ON attempts (sync, kind, finished_at DESC);
+CREATE INDEX attempts_running ON attempts (token) WHERE state = 'running';
 CREATE INDEX attempts_open ON attempts (sync) WHERE state <> 'done';
 CREATE UNIQUE INDEX attempts_one_chain ON attempts (sync, kind)
     WHERE state <> 'done' AND queued AND kind IN ('scheduled', 'withdrawals', 'sweep');
@@ -212,7 +214,7 @@ CREATE TABLE opt_outs (
     withdrawn_at timestamptz,
     deleted_at timestamptz,
     in_brevo bigint, -- the contact on which the opt-out was seen
-    PRIMARY KEY (account, hash)
+    PRIMARY KEY (hash, account)
 );
 
 -- Blocks that Tajo set, and so may lift. The subject is an email's hash, or for SMS a contact id.

@@ -5,12 +5,15 @@ VALUES (%(sync)s, %(kind)s, %(request)s, %(queued)s, %(retry_waits)s::float[], %
 ON CONFLICT DO NOTHING RETURNING id;
 
 -- name: load
-SELECT id, sync, request, chain, number, queued, follows, state, run_id, launched_at FROM attempts
+SELECT id, sync, request, chain, number, queued, follows, delivered, state, run_id, launched_at FROM attempts
 WHERE id = %(id)s;
 
 -- name: claim
 UPDATE attempts SET state = 'running', token = %(token)s, run_id = %(run_id)s, started_at = now()
 WHERE id = %(id)s AND state = 'due' RETURNING started_at;
+
+-- name: note_delivered
+UPDATE attempts SET delivered = %(delivered)s WHERE token = %(token)s AND state = 'running';
 
 -- name: finish
 UPDATE attempts SET state = 'done', finished_at = now(), outcome = %(outcome)s,
@@ -26,8 +29,8 @@ RETURNING sync, kind, ends_chain, pause_after, coalesce(started_at, due_at);
 -- name: follow
 -- A slice that continues keeps its number; a retry takes the next, after its wait.
 INSERT INTO attempts
-    (sync, kind, request, chain, queued, retry_waits, pause_after, follows, number, due_at)
-SELECT sync, kind, request, chain, queued, retry_waits, pause_after, true,
+    (sync, kind, request, chain, queued, retry_waits, pause_after, delivered, follows, number, due_at)
+SELECT sync, kind, request, chain, queued, retry_waits, pause_after, delivered, true,
     number + (outcome = 'failed')::int,
     CASE WHEN outcome = 'failed' THEN now() + make_interval(secs => retry_waits[number])
         ELSE greatest(now(), %(until)s) END
@@ -56,17 +59,17 @@ UPDATE attempts SET launched_at = now() WHERE launched_at IS NULL AND id IN (
         ORDER BY sync, kind <> 'withdrawals', kind <> 'scheduled', due_at
     ) AS next_per_sync ORDER BY NOT first, due_at LIMIT %(limit)s
 )
-RETURNING id, sync, request, chain, number, queued, follows, state, run_id, launched_at;
+RETURNING id, sync, request, chain, number, queued, follows, delivered, state, run_id, launched_at;
 
 -- name: unclaimed
-SELECT id, sync, request, chain, number, queued, follows, state, run_id, launched_at FROM attempts
+SELECT id, sync, request, chain, number, queued, follows, delivered, state, run_id, launched_at FROM attempts
 WHERE state = 'due' AND launched_at < now() - %(age)s;
 
 -- name: unlaunch
 UPDATE attempts SET launched_at = NULL WHERE id = %(id)s AND state = 'due';
 
 -- name: abandoned
-SELECT id, sync, request, chain, number, queued, follows, state, run_id, launched_at FROM attempts AS a
+SELECT id, sync, request, chain, number, queued, follows, delivered, state, run_id, launched_at FROM attempts AS a
 WHERE state = 'running' AND (%(sync)s IS NULL OR sync = %(sync)s)
     AND NOT EXISTS (SELECT FROM leases WHERE sync = a.sync AND token = a.token AND is_live(leases));
 

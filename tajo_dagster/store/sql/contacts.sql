@@ -17,28 +17,31 @@ WHERE account = %(account)s AND NOT deleted AND (%(since)s IS NULL OR modified_a
 SELECT EXISTS (SELECT FROM contacts WHERE account = %(account)s);
 
 -- name: known
-SELECT wanted FROM unnest(%(emails)s::bigint[]) AS wanted
-WHERE EXISTS (SELECT FROM opt_outs WHERE account = %(account)s AND hash = wanted OFFSET 0)
-    OR EXISTS (SELECT FROM contacts WHERE email = wanted OFFSET 0)
-UNION ALL
-SELECT wanted FROM unnest(%(phones)s::bigint[]) AS wanted
-WHERE EXISTS (SELECT FROM opt_outs WHERE account = %(account)s AND hash = wanted OFFSET 0)
-    OR EXISTS (SELECT FROM contacts WHERE phone = wanted OFFSET 0);
+-- The subselects hide each array's size, which keeps the plan one pass through the index.
+SET LOCAL enable_seqscan = off;
+SELECT hash FROM opt_outs WHERE hash = ANY (
+    (SELECT %(emails)s::bigint[] || %(phones)s::bigint[])::bigint[]
+)
+UNION ALL SELECT email FROM contacts WHERE email = ANY ((SELECT %(emails)s::bigint[])::bigint[])
+UNION ALL SELECT phone FROM contacts WHERE phone = ANY ((SELECT %(phones)s::bigint[])::bigint[]);
 
 -- name: by_id
 SELECT c.* FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (
     SELECT * FROM contacts WHERE account = %(account)s AND id = wanted OFFSET 0
 ) AS c;
 
+-- name: last_id
+SELECT coalesce(max(id), -1) FROM contacts WHERE account = %(account)s;
+
 -- name: by_email
-SELECT c.* FROM unnest(%(hashes)s::bigint[]) AS wanted, LATERAL (
-    SELECT * FROM contacts WHERE email = wanted OFFSET 0
-) AS c WHERE NOT c.deleted ORDER BY c.modified_at;
+SET LOCAL enable_seqscan = off;
+SELECT * FROM contacts WHERE email = ANY ((SELECT %(hashes)s::bigint[])::bigint[]) AND NOT deleted
+ORDER BY modified_at;
 
 -- name: by_phone
-SELECT c.* FROM unnest(%(hashes)s::bigint[]) AS wanted, LATERAL (
-    SELECT * FROM contacts WHERE phone = wanted OFFSET 0
-) AS c WHERE NOT c.deleted ORDER BY c.modified_at;
+SET LOCAL enable_seqscan = off;
+SELECT * FROM contacts WHERE phone = ANY ((SELECT %(hashes)s::bigint[])::bigint[]) AND NOT deleted
+ORDER BY modified_at;
 
 -- name: delete
 DELETE FROM contacts WHERE ctid = ANY (ARRAY(
@@ -71,10 +74,9 @@ SELECT id FROM contacts WHERE account = %(account)s AND NOT deleted
 EXCEPT SELECT unnest(%(ids)s::bigint[]);
 
 -- name: opt_outs
-SELECT o.* FROM unnest(%(hashes)s::bigint[]) AS wanted, LATERAL (
-    SELECT hash, withdrawn_at, deleted_at, in_brevo FROM opt_outs
-    WHERE account = %(account)s AND hash = wanted OFFSET 0
-) AS o;
+SET LOCAL enable_seqscan = off;
+SELECT hash, withdrawn_at, deleted_at, in_brevo FROM opt_outs
+WHERE hash = ANY ((SELECT %(hashes)s::bigint[])::bigint[]);
 
 -- name: withdraw
 INSERT INTO opt_outs (account, hash, withdrawn_at)
@@ -110,11 +112,14 @@ DELETE FROM blocks USING unnest(%(channels)s::text[], %(subjects)s::bigint[]) AS
 WHERE account = %(account)s AND blocks.channel = b.channel AND blocks.subject = b.subject;
 
 -- name: holders
+SET LOCAL enable_seqscan = off;
+WITH r AS MATERIALIZED (
+    SELECT target, ledger, id, version, member, outcome, identity, consent_at, echo, wrote, phone
+    FROM records WHERE target = ANY ((SELECT %(ids)s::bigint[])::bigint[])
+)
 SELECT r.target, l.id, l.shop, l.list_id, r.id, r.version, r.member, r.outcome, r.identity,
     r.consent_at, r.echo, r.wrote, r.phone
-FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (
-    SELECT * FROM records WHERE target = wanted OFFSET 0
-) AS r JOIN ledgers AS l ON l.id = r.ledger
+FROM r JOIN ledgers AS l ON l.id = r.ledger
 WHERE l.account = %(account)s;
 
 -- name: linked_to_customers

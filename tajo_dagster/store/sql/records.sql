@@ -23,7 +23,9 @@ SELECT r.* FROM unnest(%(ids)s::text[]) AS wanted, LATERAL (
     SELECT id, version, digest, outcome, reason, member, identity, consent, opt_in, consent_at,
         echo, wrote, target, phone, parent, recheck, hold, doubted, publication, ledger
     FROM records WHERE ledger = %(ledger)s AND id = wanted OFFSET 0
-) AS r;
+) AS r
+-- In a first load, one probe often answers for the whole batch.
+WHERE (SELECT min(id) FROM records WHERE ledger = %(ledger)s AND id >= %(low)s) <= %(high)s;
 
 -- name: children
 SELECT r.id FROM unnest(%(parents)s::text[]) AS wanted, LATERAL (
@@ -41,6 +43,7 @@ DELETE FROM records WHERE ctid = ANY (ARRAY(
 SELECT DISTINCT coalesce(parent, id) FROM records
 WHERE ledger = %(ledger)s AND outcome IN ('in_doubt', 'due', 'held', 'rejected')
     AND outcome = ANY (%(outcomes)s) AND (outcome <> 'rejected' OR settled_at < %(before)s)
+    AND (%(since)s IS NULL OR version >= %(since)s)
 ORDER BY 1;
 
 -- name: unseen
