@@ -127,9 +127,8 @@ def invalid_publication(facts: SyncFacts) -> Verdict:
 
 
 def run_failed(facts: SyncFacts) -> Verdict:
-    return _failed(facts, "scheduled", "A scheduled run") or _failed(
-        facts, "person", "A run that a person started", unless_since="scheduled"
-    )
+    by_person = _failed(facts, "person", "A run that a person started", unless_since="scheduled")
+    return _unless_short_read(facts, _failed(facts, "scheduled", "A scheduled run") + by_person)
 
 
 def withdrawals_failed(facts: SyncFacts) -> Verdict:
@@ -137,23 +136,27 @@ def withdrawals_failed(facts: SyncFacts) -> Verdict:
 
 
 def sweep_failed(facts: SyncFacts) -> Verdict:
-    sweep, swept_at = facts.tally("sweep"), facts.tally("reconcile").swept_at
-    is_made_up = sweep.failed_at and swept_at and swept_at > sweep.failed_at
-    return (not is_made_up and _failed(facts, "sweep", "The daily sweep")) or _failed(
-        facts, "reconcile", "A reconciliation", unless_since="sweep"
-    )
+    failed_at, repaired_at = facts.tally("sweep").failed_at, facts.tally("reconcile").swept_at
+    found = _failed(facts, "reconcile", "A reconciliation", unless_since="sweep")
+    if not (failed_at and repaired_at and repaired_at > failed_at):
+        found = _failed(facts, "sweep", "The daily sweep") + found
+    return _unless_short_read(facts, found)
 
 
-def _failed(facts: SyncFacts, kind: str, name: str, unless_since: str | None = None) -> Verdict:
+def _failed(facts: SyncFacts, kind: str, name: str, unless_since: str = "") -> list[Finding]:
     runs = facts.tally(kind)
     if not runs.failing_since or not runs.failed_at:
         return []
     if _succeeded_since(facts, unless_since or kind, runs.failed_at):
         return []
-    if f"tajo release {facts.id} read-" in (runs.failure or ""):
-        return AS_BEFORE if kind == "scheduled" else []  # it has an alert of its own
     what = f"{name} failed, with no attempt left. {runs.failure}"
     return [Finding(what, runs.failing_since, runs.failed_run)]
+
+
+def _unless_short_read(facts: SyncFacts, failures: list[Finding]) -> Verdict:
+    """The first failure that has no alert of its own."""
+    others = [found for found in failures if f"tajo release {facts.id} read-" not in found.what]
+    return AS_BEFORE if failures and not others else others[:1]
 
 
 def _succeeded_since(facts: SyncFacts, kind: str, time: datetime) -> bool:

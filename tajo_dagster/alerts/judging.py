@@ -1,7 +1,7 @@
 """Compares what holds now with the open alerts, and queues one message for each change."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
@@ -14,7 +14,7 @@ from tajo_dagster.alerts import checks, messages
 from tajo_dagster.alerts.facts import Alert, SyncFacts, WorkspaceFacts, gather
 from tajo_dagster.alerts.kinds import KINDS
 from tajo_dagster.alerts.messages import Links, Message
-from tajo_dagster.alerts.routes import with_deployment
+from tajo_dagster.alerts.routes import DEPLOYMENT_ROUTE, with_deployment
 from tajo_dagster.rules import load_workspaces
 from tajo_dagster.store.database import Database, Session, json
 
@@ -76,7 +76,14 @@ def judge(
         session.rows("alerts_outbox.add", letters=json(letters.rows))
         checks.record(session, workspaces.values(), topics, judgement.open)
         session.rows("alerts.mark_watched", names=[*topics])
+    _forget_removed_routes(database, workspaces.values())
     return judgement
+
+
+def _forget_removed_routes(database: Database, workspaces: Iterable[WorkspaceFacts]) -> None:
+    for workspace in workspaces:
+        for route in workspace.failing_routes.keys() - {*workspace.routes, DEPLOYMENT_ROUTE}:
+            database.rows("alerts_outbox.forget", workspace=workspace.id, route=route)
 
 
 def _questions(

@@ -51,7 +51,7 @@ KINDS = {
         "is silent",
         _UNHEARD,
         "Run tajo status {subject}, and check that the daemon and the schedule are running.",
-        "A scheduled run has succeeded.",
+        "A scheduled run has succeeded within the limit.",
     ),
     "workspace-silence": Kind(
         "silence",
@@ -60,7 +60,7 @@ KINDS = {
         "is silent as a whole",
         _UNHEARD,
         "Check that the daemon is running, then run tajo doctor.",
-        "A scheduled run has succeeded.",
+        "A scheduled run has succeeded within the limit.",
         "workspace",
     ),
     "run-failed": Kind(

@@ -64,6 +64,8 @@ def reconnection_sensor(tajo: TajoResource) -> SkipReason:
     """Finds out whether a self-paused sync's connections work again. It never resumes one."""
     with tajo.services() as services:
         working = probes.probe(services.database, services.folder)
+        if working:
+            judge(services.database, services.folder, ["stopped"])
     return SkipReason(f"Paused syncs whose connections were found to work again: {working}.")
 
 
@@ -87,7 +89,7 @@ def show_checks(instance: DagsterInstance, database: Database) -> None:
 
 def _evaluation(state: CheckState) -> AssetCheckEvaluation:
     links, headlines = messages.Links.from_settings(), []
-    page: dict[str, MetadataValue] = {}  # type: ignore[type-arg]
+    page: dict[str, MetadataValue] = {}
     for alert in state.alerts:
         message, label = messages.started(alert, links), f"{alert.condition} {alert.key}".strip()
         headlines.append(f"{message.title}.")

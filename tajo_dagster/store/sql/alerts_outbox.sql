@@ -23,6 +23,9 @@ UPDATE outbox SET tries = tries + 1,
     due_at = now() + least(interval '10 seconds' * 2 ^ least(tries, 10), interval '15 minutes')
 WHERE id = %(id)s;
 
+-- name: forget
+DELETE FROM outbox WHERE workspace = %(workspace)s AND route = %(route)s;
+
 -- name: pending
 SELECT count(*) FROM outbox;
 
