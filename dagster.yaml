@@ -1,0 +1,1 @@
+tajo_dagster/defs/dagster.yaml

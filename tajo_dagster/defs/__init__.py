@@ -1,0 +1,1 @@
+"""Tajo in Dagster: thin assets, jobs, schedules and sensors over `operations`."""

@@ -1,0 +1,1 @@
+tajo_dagster/defs/workspace.yaml
