@@ -66,6 +66,8 @@ def main(way: str) -> None:
     with TemporaryDirectory() as folder:
         if way == "imports":  # or dlt would hold every body in memory
             dlt.config["data_writer.buffer_max_items"] = 1
+        # Storing the state at the destination costs a second of polling, and nothing reads it.
+        dlt.config["restore_from_destination"] = False
         build = {"rows": by_rows, "imports": by_imports}[way]
         contacts, brevo = build(Vendors.from_environment())
         dlt.pipeline("peer", pipelines_dir=folder, destination=brevo).run(dlt.resource(contacts))
