@@ -15,6 +15,7 @@ from dagster import (
     Nothing,
     OpExecutionContext,
     Out,
+    ResourceParam,
     SensorDefinition,
     SensorEvaluationContext,
     SkipReason,
@@ -32,6 +33,7 @@ from tajo_dagster.rules import Catalog
 from tajo_dagster.store.database import Database
 
 _RUNNING = DefaultSensorStatus.RUNNING
+_Tajo = ResourceParam[TajoResource]
 
 
 def watch_definitions(catalog: Catalog) -> Definitions:
@@ -49,7 +51,7 @@ def _topic_sensor(topic: str) -> SensorDefinition:
         minimum_interval_seconds=30,
         default_status=_RUNNING,
     )
-    def watch(tajo: TajoResource) -> SkipReason:
+    def watch(tajo: _Tajo) -> SkipReason:
         with tajo.services() as services:
             found = judge(services.database, services.folder, [topic], hourly=True)
         return SkipReason(
@@ -60,7 +62,7 @@ def _topic_sensor(topic: str) -> SensorDefinition:
 
 
 @sensor(minimum_interval_seconds=60, default_status=_RUNNING)
-def reconnection_sensor(tajo: TajoResource) -> SkipReason:
+def reconnection_sensor(tajo: _Tajo) -> SkipReason:
     """Finds out whether a self-paused sync's connections work again. It never resumes one."""
     with tajo.services() as services:
         working = probes.probe(services.database, services.folder)
@@ -70,7 +72,7 @@ def reconnection_sensor(tajo: TajoResource) -> SkipReason:
 
 
 @sensor(minimum_interval_seconds=10, default_status=_RUNNING)
-def alert_delivery_sensor(context: SensorEvaluationContext, tajo: TajoResource) -> SkipReason:
+def alert_delivery_sensor(context: SensorEvaluationContext, tajo: _Tajo) -> SkipReason:
     """Sends waiting alerts to their routes, shows them as asset checks, and pings the heartbeat."""
     with tajo.services() as services:
         delivery = outbox.deliver(services.database, backs_off=True)
@@ -120,7 +122,7 @@ def _asset_checks(catalog: Catalog) -> AssetsDefinition:
     }
 
     @op(out={name: Out(Nothing, is_required=False) for name in specs})
-    def tajo_alerts(context: OpExecutionContext, tajo: TajoResource) -> Iterator[AssetCheckResult]:
+    def tajo_alerts(context: OpExecutionContext, tajo: _Tajo) -> Iterator[AssetCheckResult]:
         """Shows the alerts as the last pass found them."""
         with tajo.services() as services:
             known = {(s.sync, s.topic): s for s in checks.latest(services.database, TOPICS)}
