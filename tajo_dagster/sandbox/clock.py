@@ -9,9 +9,14 @@ class Clock:
 
     def __init__(self) -> None:
         self.offset = 0.0
+        self._stopped_at: float | None = None
 
     def time(self) -> float:
-        return time.time() + self.offset
+        return (self._stopped_at or time.time()) + self.offset
+
+    def stop_at(self, moment: datetime) -> None:
+        """From here only `advance` moves it, so a scenario can be replayed. Call it first."""
+        self._stopped_at, self.offset = moment.timestamp(), 0.0
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.time(), UTC)

@@ -89,6 +89,10 @@ class Sandbox:
         return self.gateway.log
 
     @property
+    def open_connections(self) -> int:
+        return sum(len(server.connections) for server in self._servers)
+
+    @property
     def limits(self) -> bool:
         return self.brevo.limits
 

@@ -25,7 +25,7 @@ class Server(ThreadingHTTPServer):
         self, vendor: str, port: int, clock: Clock, serve: Callable[[Request], Reply | None]
     ) -> None:
         self.vendor, self.clock, self.serve = vendor, clock, serve
-        self._connections: set[socket.socket] = set()
+        self.connections: set[socket.socket] = set()
         self._stopping = False
         super().__init__((HOST, port), _Handler)
         self.url = f"http://{HOST}:{self.socket.getsockname()[1]}"
@@ -41,18 +41,18 @@ class Server(ThreadingHTTPServer):
             self.handle_request()
 
     def process_request(self, request: Any, client_address: Any) -> None:
-        self._connections.add(request)
+        self.connections.add(request)
         super().process_request(request, client_address)
 
     def shutdown_request(self, request: Any) -> None:
-        self._connections.discard(request)
+        self.connections.discard(request)
         super().shutdown_request(request)
 
     def stop(self) -> None:
         self._stopping = True
         with socket.create_connection(self.socket.getsockname()):  # wakes the accept loop
             self._thread.join()
-        for connection in self._connections.copy():
+        for connection in self.connections.copy():
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
         self.server_close()
