@@ -8,8 +8,7 @@ import msgspec
 
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.contacts import Time, Values, stamp
-from tajo_dagster.brevo.replies import ForbiddenError
-from tajo_dagster.errors import StopError
+from tajo_dagster.brevo.replies import BadRequestError, ForbiddenError
 
 ORDER_PAGE = 100
 ORDER_BATCH = 1000
@@ -68,9 +67,7 @@ class Ecommerce:
             return Settings(True, self._brevo.read(_CURRENCY, _Currency).code)
         except ForbiddenError:
             return Settings(False, None)
-        except StopError as error:
-            if "answered 400" not in str(error):
-                raise
+        except BadRequestError:
             return Settings(True, None)
 
     def activate(self) -> None:

@@ -181,9 +181,7 @@ class ProductFlow(CatalogueFlow[Product]):
 
     def _batches_left(self) -> float:
         """Even a scheduled run leaves the schedule's share to the syncs that have no other way."""
-        limits = self._brevo.limits
-        had_priority, limits.has_priority = limits.has_priority, False
-        spare, limits.has_priority = limits.spare(), had_priority
+        spare = self._brevo.limits.spare(beyond_share=True)
         return math.inf if spare is None else max(0, spare - 1)  # one to read a batch back
 
     def chunks(self, changes: Sequence[Change]) -> list[list[Change]]:

@@ -6,7 +6,6 @@ goes only to a contact that is not blocked, or once to an address that has no co
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
 from functools import cached_property
 
 from tajo_dagster.brevo.client import Brevo
@@ -23,7 +22,7 @@ from tajo_dagster.rules import OrderRule
 from tajo_dagster.shopify.client import Shopify
 from tajo_dagster.shopify.customers import customers
 from tajo_dagster.shopify.source import ShopifySource
-from tajo_dagster.store.contacts import Block
+from tajo_dagster.store.contacts import Contact
 from tajo_dagster.store.records import REFUSED, REJECTED
 
 UNLINKED = "unlinked"
@@ -41,10 +40,15 @@ class Buyers:
         """Opened on first use, so an idle run asks Brevo nothing."""
         index = ContactIndex(self._run, self._brevo)
         index.open()
+        index.catch_up()
         return index
 
     def _standings(self, changes: Sequence[Change]) -> Standings:
         return Standings(self._run, self.index.store, changes)
+
+    def contacts(self, changes: Sequence[Change]) -> list[Contact]:
+        """Those of these orders' buyers, as indexed."""
+        return list(filter(None, map(self._standings(changes).contact, changes)))
 
     def screen(self, changes: Sequence[Change]) -> None:
         """Refuse what the index alone shows to be barred."""
@@ -58,7 +62,8 @@ class Buyers:
         """Give each order its address, on what Brevo holds right now. Returns those that may go."""
         for change in changes:
             sale = change.payload
-            sale.address, sale.creates_block, change.record.reason = None, False, None
+            sale.address = sale.contact = change.record.reason = None
+            sale.creates_block = False
         self._look(changes)
         self._create_contacts(changes)
         standings, introduced = self._standings(changes), set[str]()
@@ -69,9 +74,10 @@ class Buyers:
             if barrier := standings.barrier(change):
                 self._bar(change, REFUSED, barrier)
             elif contact and contact.email == change.record.identity:
-                sale.address = sale.email
+                sale.address, sale.contact = sale.email, contact
             elif contact and (remote := self.index.look_closely(contact.id)):
                 sale.address = None if remote.email_blacklisted else remote.email
+                sale.contact = contact
             elif sale.no_consent and not contact and sale.email not in introduced:
                 sale.address, sale.creates_block = sale.email, True
                 introduced.add(sale.email)
@@ -94,8 +100,7 @@ class Buyers:
         if is_many := len(changes) > IDS_PER_CALL:
             index.refresh()
             index.flush()
-        standings = self._standings(changes)
-        known = {contact.id for change in changes if (contact := standings.contact(change))}
+        known = {contact.id for contact in self.contacts(changes)}
         if is_many:
             index.look(known)
         else:
@@ -153,14 +158,3 @@ class Buyers:
         if sale.address:
             return body | {"identifiers": {"email_id": sale.address}}
         return body | {"identifiers": {"ext_id": self._placeholder}, "billing": {}}
-
-    def own_blocks(self, changes: Sequence[Change], within: timedelta = timedelta()) -> None:
-        """Note the blocks that these orders will set, so that a later opt-in may lift them."""
-        self.index.store.own(_blocks(changes), self.index.now() + within)
-
-    def disown_blocks(self, changes: Sequence[Change]) -> None:
-        self.index.store.disown(_blocks(changes))
-
-
-def _blocks(changes: Sequence[Change]) -> list[Block]:
-    return [("email", c.record.identity or 0) for c in changes if c.payload.creates_block]

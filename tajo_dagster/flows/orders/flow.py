@@ -134,13 +134,10 @@ class OrderFlow(EcommerceFlow[Order]):
         self._brevo.limits.require(calls)
 
     def deliver(self, chunk: Sequence[Change]) -> None:
-        self._sender.settle_doubt(chunk)
-        unsent = [change for change in chunk if not change.settled]
-        if going := unsent and self._buyers.link(unsent):
-            (self._sender.live if going[0].payload.is_live else self._sender.muted)(going)
+        self._sender.deliver(chunk)
 
     def estimate(self, writes: int) -> Estimate:
-        batches, lookups = math.ceil(writes / ORDER_BATCH), math.ceil(writes / IDS_PER_CALL)
+        batches, lookups = math.ceil(writes / ORDER_BATCH), 2 * math.ceil(writes / IDS_PER_CALL)
         hourly = batches + _pages(writes)
         hours = hourly // round(BASE_ALLOWANCE * (1 - SCHEDULE_SHARE))
         working = batches * WAITS[0] + lookups / BASE_RATES["/contacts"]

@@ -33,7 +33,8 @@ class ReadBack:
         self, changes: Sequence[Change], patience: int, sent_at: datetime | None = None
     ) -> dict[str, int]:
         """The echo of each order that was found. It stays with one view while that finds some."""
-        wanted, found = {change.record.id: change for change in changes}, {}
+        wanted = {change.record.id: change for change in changes}
+        found: dict[str, int] = {}
         # New orders lead the list. Updated ones lie where they were, near its filtered start.
         views = deque([_covering("desc", changes), _covering("asc", changes)])
         if sent_at:

@@ -13,6 +13,7 @@ from tajo_dagster.rules import OrderRule
 from tajo_dagster.shopify.client import Shop
 from tajo_dagster.shopify.orders import LineItem, Order
 from tajo_dagster.store.accounts import Account
+from tajo_dagster.store.contacts import Contact
 from tajo_dagster.store.records import CONFIRMED, Record
 
 encode = msgspec.json.Encoder().encode
@@ -29,6 +30,7 @@ class Sale(msgspec.Struct, gc=False):
     # What delivery has learnt so far
     is_live: bool = False
     address: str | None = None  # the contact that the order goes to; None if unlinked
+    contact: Contact | None = None  # as it was just before the order went
     creates_block: bool = False  # Brevo will create that contact, blocked
     was_missed: bool = False  # others of its batch landed, and it did not
 

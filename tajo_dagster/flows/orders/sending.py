@@ -1,8 +1,7 @@
 """The two ways into Brevo: one live call per order, or a muted batch that is read back."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.commerce import Orders
@@ -11,14 +10,15 @@ from tajo_dagster.engine.run import Run
 from tajo_dagster.errors import InDoubtError, RejectedError, TajoError
 from tajo_dagster.flows.calls import in_parallel
 from tajo_dagster.flows.ecommerce import bisect, confirm, is_in_doubt, turn_away
+from tajo_dagster.flows.orders import blocks
 from tajo_dagster.flows.orders.buyers import Buyers
 from tajo_dagster.flows.orders.readback import GLANCE, THOROUGH, ReadBack
+from tajo_dagster.store.database import array
 from tajo_dagster.store.records import REJECTED
 
 NOT_STORED = "not_stored"
 # Seconds before each look at a batch. A look costs allowance, so under one they are fewer.
-WAITS, UNLIMITED_WAITS = (3, 10, 30, 60), (0.1, 0.4, 1.5, 10, 30, 60)
-LANDS_WITHIN = timedelta(hours=1)
+WAITS, UNLIMITED_WAITS = (3, 8, 20, 60), (0.1, 0.4, 1.5, 8, 20, 60)
 
 
 class Sender:
@@ -27,17 +27,32 @@ class Sender:
         self._api = Orders(brevo)
         self._read_back = ReadBack(self._api, run.account)
 
-    def _waits(self) -> Sequence[float]:
-        return UNLIMITED_WAITS if self._brevo.limits.spare() is None else WAITS
+    def deliver(self, chunk: Sequence[Change]) -> None:
+        """A chunk is all live or all muted."""
+        if doubted := [change for change in chunk if needs_a_look(change)]:
+            self._settle_doubt(doubted)
+        unsent = [change for change in chunk if not change.settled]
+        if not (going := unsent and self._buyers.link(unsent)):
+            return
+        try:
+            if going[0].payload.is_live:
+                in_parallel(self._post_live, going)
+            else:
+                self._send_muted(going)
+        finally:
+            if landed := [change for change in going if change.written]:
+                blocks.after_landing(self._buyers.index, landed)
 
-    def settle_doubt(self, changes: Sequence[Change]) -> None:
-        if doubted := [change for change in changes if needs_a_look(change)]:
-            self._run.sleep(self._waits()[0])
-            for change in self._read_back.landed(doubted, THOROUGH):
+    def _settle_doubt(self, doubted: Sequence[Change]) -> None:
+        run, ids = self._run, array([change.record.id for change in doubted])
+        may_be_queued = not doubted[0].payload.is_live and run.ledger.value(
+            "commerce.may_be_queued", account=run.account.id, ids=ids
+        )
+        waits = self._waits()
+        for landed in self._landings(doubted, waits[:-1] if may_be_queued else waits[:1]):
+            blocks.after_doubt(self._buyers.index, self._buyers.contacts(landed))
+            for change in landed:
                 change.settled = True
-
-    def live(self, changes: Sequence[Change]) -> None:
-        in_parallel(self._post_live, changes)
 
     def _post_live(self, change: Change) -> None:
         database = self._run.ledger.database
@@ -47,7 +62,7 @@ class Sender:
             change.payload.is_live = False
             return
         try:
-            with self._owning_blocks([change], timedelta()):
+            with blocks.owning(self._buyers.index, [change]):
                 self._api.post_live(self._buyers.body(change))
         except InDoubtError:
             raise
@@ -59,53 +74,56 @@ class Sender:
         else:
             confirm(change)
 
-    @contextmanager
-    def _owning_blocks(self, changes: Sequence[Change], within: timedelta) -> Iterator[None]:
-        self._buyers.own_blocks(changes, within)
-        try:
-            yield
-        except TajoError as error:
-            if not isinstance(error, InDoubtError):
-                self._buyers.disown_blocks(changes)
-            raise
-
-    def muted(self, changes: Sequence[Change]) -> None:
+    def _send_muted(self, changes: Sequence[Change]) -> None:
         sent_at = self._brevo.http.now()
         bisect(self._post_muted, changes)
-        sent = [change for change in changes if not change.settled]
-        missing = self._await(sent, sent_at)
+        if not (sent := [change for change in changes if not change.settled]):
+            return
+        for landed in self._landings(sent, self._waits(), sent_at):
+            for change in landed:
+                confirm(change)
+        missing = [change for change in sent if not change.settled]
         # Only where other orders landed is an order's absence about that order.
-        if len(missing) == len(sent) and not all(change.payload.was_missed for change in missing):
+        if len(missing) == len(sent) and not all(map(_was_missed, missing)):
             if len(missing) > 1 or not is_in_doubt(missing[0]):
                 raise InDoubtError(
-                    f"Brevo accepted a batch of {len(sent):,} orders but shows none of them. "
-                    "The next attempt reads Brevo before it sends them again. Check its status."
+                    "Brevo accepted a batch of orders but shows none of them. The next attempt "
+                    "reads Brevo before it sends them again. Check Brevo's status."
                 )
             # Alone and twice in vain, it must not hold up the sync. Each sweep tries it again.
             missing[0].payload.was_missed = missing[0].record.recheck = True
         for change in missing:
-            if change.payload.was_missed:
+            if _was_missed(change):
                 turn_away(change, REJECTED, NOT_STORED)
+                change.record.recheck |= bool(change.stored and change.stored.recheck)
             change.payload.was_missed = True
 
     def _post_muted(self, changes: Sequence[Change]) -> None:
-        with self._owning_blocks(changes, LANDS_WITHIN):
+        with blocks.owning(self._buyers.index, changes):
             self._api.post_muted([self._buyers.body(change) for change in changes])
 
-    def _await(self, sent: Sequence[Change], sent_at: datetime) -> Sequence[Change]:
-        """Confirm what lands, and return the rest."""
-        missing, waits = sent, self._waits()
-        for wait in waits if sent else ():
+    def _waits(self) -> Sequence[float]:
+        return UNLIMITED_WAITS if self._brevo.limits.spare() is None else WAITS
+
+    def _landings(
+        self, sent: Sequence[Change], waits: Sequence[float], sent_at: datetime | None = None
+    ) -> Iterator[list[Change]]:
+        """Those that each look finds, until a batch that has begun to land shows no more."""
+        missing = {change.record.id: change for change in sent}
+        for wait in waits:
             self._run.sleep(wait)
             is_last = wait == waits[-1] or len(missing) < len(sent)
-            landed = self._read_back.landed(missing, THOROUGH if is_last else GLANCE, sent_at)
+            patience = THOROUGH if is_last else GLANCE
+            if landed := self._read_back.landed(list(missing.values()), patience, sent_at):
+                yield landed
             for change in landed:
-                confirm(change)
-            self._buyers.own_blocks(landed)
-            missing = [change for change in missing if not change.settled]
+                del missing[change.record.id]
             if not missing or (is_last and not landed):
-                break
-        return missing
+                return
+
+
+def _was_missed(change: Change) -> bool:
+    return change.payload.was_missed or bool(change.stored and change.stored.reason == NOT_STORED)
 
 
 def needs_a_look(change: Change) -> bool:
