@@ -1,4 +1,4 @@
-"""The entry point that `workspace.yaml` names."""
+"""All of Tajo, as one Dagster project."""
 
 from dagster import Definitions, in_process_executor
 

@@ -35,7 +35,7 @@ def sync_asset(sync: Sync) -> AssetsDefinition:
         ),
     )
 
-    @multi_asset(name=sync.slug, specs=[spec], required_resource_keys={"tajo"})
+    @multi_asset(name=f"{sync.slug}__run", specs=[spec], required_resource_keys={"tajo"})
     def run(context: AssetExecutionContext) -> Iterator[Any]:
         op_context = context.op_execution_context
         summary = yield from running.attempt(op_context, sync_id, Request("person"))
