@@ -36,3 +36,9 @@ def small_scale(monkeypatch):
         make(source, client, replace(resource, batch_size=30, bulk_batch_size=40, bulk_above=50))
 
     monkeypatch.setattr(ShopifySource, "__init__", scaled)
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy(monkeypatch):
+    """Spares requests a search of the environment on every call, a quarter of a seed's time."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -140,6 +140,9 @@ class Oracle:
     def _check_version(self, write):
         if not write.before or not write.after:
             return
+        # Where Brevo's lists trail, a write in doubt cannot be told from one that was lost.
+        if not self._brevo.quirks.read_lag:
+            require(write.before != write.after, "written twice", write)
         if write.entity == "contact":
             key, shown = write.after.attributes.get("FIRSTNAME"), _shown_contact
         else:

@@ -54,7 +54,8 @@ class Simulation:
         shop.quirks.customer_day_precision = random.random() < 0.3
         shop.quirks.lagging_rows_are_fresh = random.random() < 0.5
         box.brevo.quirks.order_filter_clock = random.choice(("order", "brevo"))
-        print(shop.quirks)
+        box.brevo.quirks.read_lag = random.choice((0, 0, 2))
+        print(shop.quirks, box.brevo.quirks, sep="\n")
         self.oracle, self.runs = Oracle(box), 0
         self._people = Activity(box, seed, WEIGHTS | {"opt_out_in_brevo": 4})
         # An opt-out in Brevo between Tajo's last look and its write is a race that it cannot win.

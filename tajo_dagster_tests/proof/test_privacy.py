@@ -2,7 +2,6 @@
 
 import logging
 import re
-import subprocess
 import zlib
 from contextlib import suppress
 
@@ -13,7 +12,6 @@ from tajo_dagster.defs import jobs
 from tajo_dagster.defs.instance import open_instance
 from tajo_dagster.defs.resources import resources
 from tajo_dagster.defs.terminal import run_in_terminal
-from tajo_dagster.local.binaries import find_binaries
 from tajo_dagster_tests.proof.loads import CONTACTS, ORDERS
 from tajo_dagster_tests.proof.tour import take_tour
 
@@ -40,21 +38,27 @@ FORBIDDEN = {
 
 
 def leaks(text, phones):
-    patterns = FORBIDDEN | {"phone": "|".join(phones)}
+    patterns = FORBIDDEN | {"phone": rf"\b1?({'|'.join(phones)})\b"}
     found = {kind: re.search(pattern, text) for kind, pattern in patterns.items()}
     return {kind: text[max(0, at.start() - 80) : at.end()] for kind, at in found.items() if at}
 
 
-def dump(url):
-    """With its binary columns decoded, as they would otherwise hide text."""
-    command = [find_binaries(None) / "pg_dump", "--data-only", url]
-    text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    for digits in re.findall(r"\\x([0-9a-f]+)", text):
-        content = bytes.fromhex(digits)
+def dump(tajo):
+    """Every value in every table, Dagster's included."""
+    tables = tajo.sql(
+        "SELECT format('%I.%I', schemaname, tablename) FROM pg_tables "
+        "WHERE schemaname NOT IN ('pg_catalog', 'information_schema')"
+    )
+    rows = (row for (table,) in tables for row in tajo.sql(f"SELECT * FROM {table}"))
+    return "\n".join(_as_text(value) for row in rows for value in row)
+
+
+def _as_text(value):
+    if isinstance(value, memoryview):
+        value = bytes(value)
         with suppress(zlib.error):
-            content = zlib.decompress(content)
-        text += content.decode("latin-1")
-    return text
+            value = zlib.decompress(value)
+    return str(value)
 
 
 def run_job(job, **config):
@@ -92,7 +96,7 @@ def test_a_dump_the_logs_and_the_alerts_hold_nothing_personal_or_secret(
 
     home = tajo.folder.with_name("home")
     kept = {
-        "dump": dump(tajo.database.url),
+        "dump": dump(tajo),
         "logs": caplog.text + "".join(capfd.readouterr()),
         "Postgres's log": (cluster.folder / "postgres.log").read_text(),
         "files": "".join(p.read_text("latin-1") for p in home.rglob("*") if p.is_file()),

@@ -87,3 +87,18 @@ def test_no_false_alarm_in_a_thousand_runs_of_a_healthy_shop(tajo, box):
     shop.trade(HOUR, 0)
     shop.sweep(ADD)
     shop.judge()
+
+
+def test_the_sweep_mends_what_a_trailing_count_lets_through(tajo, box):
+    """The count lacks a new record just as the read lacks an old one, so the two agree."""
+    work, [hidden] = with_new_records(tajo, CONTACTS, 1)
+    box.shop.quirks.count_lag = 600
+    box.shop.add_customer()
+    box.faults.add("shopify", withhold=[hidden.id])
+    work.run()
+    box.faults.clear()
+    box.clock.advance(minutes=15)
+    work.run()
+    assert not box.brevo.contact(hidden.email)
+    tajo.sweep()
+    work.check()
