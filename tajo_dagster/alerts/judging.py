@@ -101,17 +101,13 @@ def _holding(facts: SyncFacts | WorkspaceFacts, name: str, were: dict[str, Alert
     verdict = [] if facts.is_retired else KINDS[name].judge(facts)
     if verdict is None:
         return list(were.values())
-    return [
-        Alert(
-            facts.id,
-            name,
-            found.key,
-            found.what,
-            were[found.key].since if found.key in were else found.since,
-            found.run_id or facts.last_run,
-        )
-        for found in verdict
-    ]
+    alerts = []
+    for found in verdict:
+        was, run_id = were.get(found.key), found.run_id or facts.last_run
+        alert = Alert(facts.id, name, found.key, found.what, (was or found).since, run_id)
+        # One more run that tells the same story is no news for the asset check.
+        alerts.append(was if was and was.what == found.what else alert)
+    return alerts
 
 
 class _Letter(msgspec.Struct):
@@ -122,7 +118,8 @@ class _Letter(msgspec.Struct):
 
 class _Letters:
     def __init__(self, workspaces: dict[str, WorkspaceFacts]) -> None:
-        self.links = Links.from_settings()
+        shown_on = {name: workspace.syncs[0].id for name, workspace in workspaces.items()}
+        self.links = Links.from_settings(shown_on)
         self.rows: list[_Letter] = []
         self._routes = cache(lambda name: with_deployment(workspaces[name].routes))
 

@@ -3,7 +3,8 @@
 import hashlib
 import re
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
@@ -49,11 +50,12 @@ def runbook() -> dict[str, str]:
 class Links:
     ui: str
     hosted_runbook: str | None
+    shown_on: Mapping[str, str] = field(default_factory=dict)  # a sync for each workspace
 
     @classmethod
-    def from_settings(cls) -> Self:
+    def from_settings(cls, shown_on: Mapping[str, str] | None = None) -> Self:
         ui = setting("TAJO_UI_URL") or DEFAULT_UI_URL
-        return cls(ui.rstrip("/"), setting("TAJO_RUNBOOK_URL"))
+        return cls(ui.rstrip("/"), setting("TAJO_RUNBOOK_URL"), shown_on or {})
 
     def run(self, alert: Alert) -> str:
         if alert.run_id:
@@ -67,12 +69,12 @@ class Links:
             return f"{self.hosted_runbook}#{alert.condition}"
         if kind.scope == "deployment":  # the UI needs Postgres too
             return f"{files(__package__)}/{entry}"
-        check = f"?view=checks&checkDetail={kind.topic}" if kind.scope == "sync" else ""
-        return f"{self._page(alert)}{check} (docs/{entry})"
+        return f"{self._page(alert)}?view=checks&checkDetail={kind.topic} (docs/{entry})"
 
     def _page(self, alert: Alert) -> str:
         is_all = KINDS[alert.condition].scope == "deployment"
-        return self.ui if is_all else f"{self.ui}/assets/{alert.subject}"
+        sync = self.shown_on.get(alert.subject, alert.subject)
+        return self.ui if is_all else f"{self.ui}/assets/{sync}"
 
 
 def started(alert: Alert, links: Links) -> Message:

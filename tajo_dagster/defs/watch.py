@@ -32,6 +32,7 @@ from tajo_dagster.defs.resources import TajoResource
 from tajo_dagster.rules import Catalog
 from tajo_dagster.store.database import Database
 
+JUDGE_SECONDS = 30
 _RUNNING = DefaultSensorStatus.RUNNING
 _Tajo = ResourceParam[TajoResource]
 
@@ -48,7 +49,7 @@ def _topic_sensor(topic: str) -> SensorDefinition:
     @sensor(
         name=f"{topic}_sensor",
         description=f"Alerts on: {TOPICS[topic]}",
-        minimum_interval_seconds=30,
+        minimum_interval_seconds=JUDGE_SECONDS,
         default_status=_RUNNING,
     )
     def watch(tajo: _Tajo) -> SkipReason:
@@ -90,7 +91,8 @@ def show_checks(instance: DagsterInstance, database: Database) -> None:
 
 
 def _evaluation(state: CheckState) -> AssetCheckEvaluation:
-    links, headlines = messages.Links.from_settings(), []
+    links = messages.Links.from_settings({alert.workspace: state.sync for alert in state.alerts})
+    headlines = []
     page: dict[str, MetadataValue] = {}
     for alert in state.alerts:
         message, label = messages.started(alert, links), f"{alert.condition} {alert.key}".strip()

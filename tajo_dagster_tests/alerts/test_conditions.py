@@ -89,6 +89,7 @@ def test_a_healthy_sync_hides_no_silent_one_and_never_having_run_counts(tajo, wa
     assert "has ever succeeded" in watch.last
     age(tajo, "1 day")
     assert watch.news() == ["+silence", "+workspace-silence acme"]
+    assert "/assets/acme/contacts?view=checks&checkDetail=silence" in watch.last
     tajo.run()
     assert watch.news() == ["-silence", "-workspace-silence acme"]
 
@@ -156,6 +157,19 @@ def test_a_lasting_fault_is_told_before_the_pause_and_a_person_resumes(tajo, box
     assert watch.news() == ["-run-failed"]
 
 
+@pytest.mark.parametrize(
+    ("sync", "fault"), [(ORDERS, "bad-key"), (PRODUCTS, "bad-key"), (PRODUCTS, "shopify-empty")]
+)
+def test_a_sync_is_not_called_ready_while_its_fault_lasts(tajo, box, watch, sync, fault):
+    tajo.publish(sync, policy={"pause_after": 1})
+    Attempts(tajo.database).finish(tajo.ticket(sync).id, "failed", "It failed.")
+    box.faults.switch(fault)
+    assert watch.news() == [f"+run-failed {sync}", f"+self-paused {sync}"]
+    box.faults.clear()
+    age(tajo, "00:20")
+    assert watch.news() == [f"+ready-to-resume {sync}"]
+
+
 def test_a_vendor_that_hangs_is_probed_after_the_alerts_are_out(tajo, box, watch, hook, loaded):
     tajo.edit(policy={"pause_after": 1})
     box.faults.switch("shopify-down")
@@ -217,6 +231,7 @@ def test_one_fault_after_another_is_no_recovery(tajo, box, watch, loaded):
     assert watch.news() == ["+run-failed"]
     box.faults.clear()
     box.faults.switch("shopify-empty")
+    box.shop.add_customer()
     tajo.attempt()
     assert watch.news() == ["+unreadable-read"]
 
