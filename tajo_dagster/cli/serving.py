@@ -82,7 +82,7 @@ def serve(supervisor: "Supervisor", port: int) -> str:
     env = prepare_home() | {"TAJO_UI_URL": setting("TAJO_UI_URL") or address}
     folder = Path(env["DAGSTER_HOME"])
     for name, command in (
-        ("daemon", ["dagster.daemon", "run"]),
+        ("daemon", ["dagster._daemon", "run"]),
         ("webserver", ["dagster_webserver", "--host", HOST, "--port", str(port)]),
     ):
         (log := folder / f"{name}.log").unlink(missing_ok=True)

@@ -161,5 +161,5 @@ def _destination(services: Services, sync: Sync) -> Finding:
         return Finding("failed", f"Brevo lacks: {', '.join(missing)}. Run {both}.")
     creates = f" Publishing will create: {', '.join(missing)}." if missing else ""
     stopped = refusal(sync, under)
-    verdict = "warning" if under and stopped else "ok"
-    return Finding(verdict, f"Ready.{creates} {stopped or ''}".strip())
+    text = f"Ready.{creates} {stopped or ''}".strip()
+    return Finding("warning" if under and stopped else "ok", text)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from tajo_dagster.engine import windows
@@ -15,7 +15,8 @@ from tajo_dagster.operations.state import published_ledger
 from tajo_dagster.operations.status import status
 from tajo_dagster.rules import Sync
 from tajo_dagster.shopify.source import ShopifySource
-from tajo_dagster.store.records import CONFIRMED, HELD, REJECTED, Ledger, Record
+from tajo_dagster.store.attempts import Request
+from tajo_dagster.store.records import CONFIRMED, HELD, Ledger, Record
 from tajo_dagster.store.syncs import published
 
 _ID = re.compile(
@@ -33,7 +34,7 @@ def explain(services: Services, sync_id: str, who: str) -> list[str]:
     stopped = status(services.database, sync_id, sync).stopped_because
     lines = [stopped] if stopped else []
     try:
-        with connect(services, sync) as connected:
+        with connect(services, sync, Request("scheduled")) as connected:
             return lines + list(_live(connected, wanted))
     except TajoError as error:
         under = published(services.database, sync_id)
@@ -42,7 +43,7 @@ def explain(services: Services, sync_id: str, who: str) -> list[str]:
             raise
         return [
             *lines,
-            f"{_noun(sync).capitalize()} {stored.id}",
+            _title(sync, stored, wanted),
             *_history(sync, ledger, stored),
             f"Shopify and Brevo could not be compared just now. {error}",
         ]
@@ -76,23 +77,35 @@ def _live(connected: Connected, wanted: str) -> Iterator[str]:
         return
     flow.start()
     for record_id in ids:
-        stored = run.ledger.load([record_id]).get(record_id)
-        items = flow.source.fetch([stored.parent if stored and stored.parent else record_id])
-        changes = flow.assess(items) if items else flow.gone([stored] if stored else [])
-        changes = [c for c in changes if record_id in (c.record.id, c.record.parent)]
-        if not items:
-            yield from _absent(connected, record_id)
-        if not changes:
-            yield f"Tajo holds nothing about {_noun(run.sync)} {record_id}."
-        pending = diff(run.ledger, changes).changed
-        flow.plan(pending)
-        for change in changes:
-            yield f"{_noun(run.sync).capitalize()} {change.record.id}"
-            yield from _history(run.sync, run.ledger, change.stored)
-            if items and (evidence := _consent(change.record)):
-                yield f"Shopify shows now: {evidence}."
-            yield flow.look(change)
-            yield from _outlook(connected, change, any(c is change for c in pending), items)
+        yield from _one(connected, record_id)
+
+
+def _one(connected: Connected, record_id: str) -> Iterator[str]:
+    run, flow = connected.run, connected.flow
+    stored = run.ledger.load([record_id]).get(record_id)
+    items = flow.source.fetch([stored.parent if stored and stored.parent else record_id])
+    changes = flow.assess(items) if items else flow.gone([stored] if stored else [])
+    change = next((it for it in changes if it.record.id == record_id), None)
+    yield _title(run.sync, stored, record_id)
+    if not items or change is None:
+        yield from _absent(connected)
+    if change is None:
+        yield from _history(run.sync, run.ledger, stored)
+        yield "Next: check the id, and that it belongs to this shop."
+        return
+    pending = diff(run.ledger, [change]).changed
+    yield from _history(run.sync, run.ledger, stored)
+    if items and (evidence := _consent(change.record)):
+        yield f"Shopify shows now: {evidence}."
+    yield flow.look(change)
+    flow.plan(pending)
+    yield from _outlook(connected, change, bool(pending), items)
+
+
+def _title(sync: Sync, stored: Record | None, record_id: str) -> str:
+    if stored and stored.parent:
+        return f"Variant {record_id} of {_noun(sync)} {stored.parent}"
+    return f"{_noun(sync).capitalize()} {record_id}"
 
 
 def _with_address(connected: Connected, email: str) -> list[str]:
@@ -104,9 +117,11 @@ def _with_address(connected: Connected, email: str) -> list[str]:
     return list(dict.fromkeys(ids + run.ledger.column("contacts.by_identity", identity=identity)))
 
 
-def _absent(connected: Connected, record_id: str) -> Iterator[str]:
+def _absent(connected: Connected) -> Iterator[str]:
     noun = _noun(connected.run.sync)
-    yield f"Shopify shows no {noun} {record_id}: it was deleted, or the id is another one."
+    yield f"Shopify shows no {noun} with this id."
+    if noun == "product":
+        yield "For a variant that Tajo has not read, give its product."
     if since := connected.flow.visible_since():
         yield f"Without the scope read_all_orders, Shopify hides orders before {since:%Y-%m-%d}."
 
@@ -140,23 +155,26 @@ def _outlook(
     run, flow, stored = connected.run, connected.flow, change.stored
     sync, record = run.sync.id, change.record if is_pending or not stored else stored
     floor = windows.schedule_scope(run, flow).since
+    is_unstarted = run.ledger.schedule_start is None
     if stored and stored.outcome == HELD and stored.hold and (change.action or not is_pending):
         yield f"Next: if the change is intended, run tajo release {sync} {stored.hold}."
     elif change.action and not items:
-        yield f"Next: the daily sweep will {change.action} it; tajo sweep {sync} does that now."
-    elif change.action and floor and items[0].updated_at < floor:
+        yield f"Next: the daily sweep writes that to Brevo ({change.action}). Now: tajo sweep {sync}"
+    elif change.action and floor and (is_unstarted or items[0].updated_at < floor):
+        since = items[0].created_at.astimezone(UTC)
+        until = since + timedelta(seconds=1)
         yield (
-            "Next: it is older than the schedule, which sends no past orders. To send it, run "
-            f"tajo run {sync} --since {items[0].created_at:%Y-%m-%d}."
+            "Next: it is older than the schedule, which sends no past orders. To send it: "
+            f"tajo run {sync} --since {since:%Y-%m-%dT%H:%M:%SZ} --until {until:%Y-%m-%dT%H:%M:%SZ}"
         )
     elif change.action:
         yield (
-            f"Next: the next run that reads it will {change.action} it. If the schedule has "
-            f"passed it by, tajo sweep {sync} reads everything."
+            f"Next: the next run that reads it writes it to Brevo ({change.action}). If the "
+            f"schedule has passed it by, tajo sweep {sync} reads everything."
         )
     elif record.reason or record.outcome != CONFIRMED:
         why, next_step = in_plain_words(flow.reasons, record.outcome, record.reason)
-        if not stored or (stored.reason != record.reason and stored.outcome != REJECTED):
+        if not stored or stored.reason != record.reason:
             yield f"As it stands: {record.outcome}. {why}"
         yield f"Next: {next_step}"
     else:

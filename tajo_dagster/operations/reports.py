@@ -22,7 +22,10 @@ _BY_OUTCOME = {
         "Brevo did not answer the write, which may or may not have landed.",
         "Nothing: the next run reads Brevo and settles it.",
     ),
-    DUE: Reason("It was released or marked for repair.", "Nothing: the next run sends it."),
+    DUE: Reason(
+        "It was released, marked for repair, or left to the schedule.",
+        "Nothing: the next scheduled run sends it.",
+    ),
 }
 
 

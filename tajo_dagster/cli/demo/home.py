@@ -21,7 +21,7 @@ def folder() -> Path:
 def enter(place: Path) -> None:
     for name in [name for name in os.environ if name.startswith(_AMBIENT)]:
         del os.environ[name]
-    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     os.environ.update(
         TAJO_HOME=str(place),
         TAJO_SYNCS=str(place / "syncs"),
