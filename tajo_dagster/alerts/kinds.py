@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from tajo_dagster.alerts import conditions as when
 from tajo_dagster.alerts.conditions import Verdict
+from tajo_dagster.alerts.facts import Alert
 
 Severity = Literal["critical", "warning", "info"]
 
@@ -230,3 +231,7 @@ KINDS = {
         "deployment",
     ),
 }
+
+
+def headline(alert: Alert) -> str:
+    return f"{alert.subject} {KINDS[alert.condition].headline}"

@@ -15,7 +15,7 @@ import msgspec
 
 from tajo_dagster.alerts.conditions import moment
 from tajo_dagster.alerts.facts import Alert
-from tajo_dagster.alerts.kinds import KINDS, Severity
+from tajo_dagster.alerts.kinds import KINDS, Severity, headline
 from tajo_dagster.local.environment import setting
 
 DEFAULT_UI_URL = "http://127.0.0.1:3000"
@@ -33,7 +33,8 @@ class Message(msgspec.Struct, frozen=True):
 
 def inert(text: str) -> str:
     printable = "".join(c if c.isprintable() else " " for c in text)
-    defused = printable.replace(" > ", " / ").translate(_INERT).replace("://", ": //")
+    worded = printable.replace(" > ", " / ").replace(" & ", " and ")
+    defused = worded.translate(_INERT).replace("://", ": //")
     return textwrap.shorten(re.sub(r"__+", "_", defused), LONGEST_DETAIL, placeholder=" ...")
 
 
@@ -53,9 +54,9 @@ class Links:
     shown_on: Mapping[str, str] = field(default_factory=dict)  # a sync for each workspace
 
     @classmethod
-    def from_settings(cls, shown_on: Mapping[str, str] | None = None) -> Self:
+    def from_settings(cls, shown_on: Mapping[str, str]) -> Self:
         ui = setting("TAJO_UI_URL") or DEFAULT_UI_URL
-        return cls(ui.rstrip("/"), setting("TAJO_RUNBOOK_URL"), shown_on or {})
+        return cls(ui.rstrip("/"), setting("TAJO_RUNBOOK_URL"), shown_on)
 
     def run(self, alert: Alert) -> str:
         if alert.run_id:
@@ -77,15 +78,18 @@ class Links:
         return self.ui if is_all else f"{self.ui}/assets/{sync}"
 
 
-def started(alert: Alert, links: Links) -> Message:
+def details(alert: Alert) -> dict[str, str]:
     kind = KINDS[alert.condition]
-    lines = {
+    return {
         "What happened": inert(alert.what),
         "Since": moment(alert.since),
         "At risk": kind.risk,
         "Next step": kind.step.format(subject=alert.subject, key=alert.key),
     }
-    return _message(alert, links, kind.severity, lines)
+
+
+def started(alert: Alert, links: Links) -> Message:
+    return _message(alert, links, KINDS[alert.condition].severity, details(alert))
 
 
 def ended(alert: Alert, links: Links, now: datetime, why: str | None = None) -> Message:
@@ -110,7 +114,7 @@ def _message(
         "Runbook": links.runbook(alert),
     }
     return Message(
-        f"{level.upper()}: {alert.subject} {kind.headline}",
+        f"{level.upper()}: {headline(alert)}",
         "\n".join(f"{label}: {text}" for label, text in lines.items()),
         level,
         hashlib.sha256(" ".join(alert.identity).encode()).hexdigest(),

@@ -20,7 +20,7 @@ def announce(folder: Path | None, cause: str) -> tuple[Alert, list[Sent]]:
     alert = _alert(cause, told)
     workspaces = load_workspaces(folder).workspaces.values()
     routes = with_deployment(route.url_env for each in workspaces for route in each.alerts)
-    message = messages.started(alert, Links.from_settings())
+    message = messages.started(alert, Links.from_settings({}))
     results = send_now([route for route in routes if route not in told], message)
     with suppress(OSError, UsageError):
         for sent in results:
@@ -32,7 +32,7 @@ def announce(folder: Path | None, cause: str) -> tuple[Alert, list[Sent]]:
 def announce_end(folder: Path | None) -> list[Sent]:
     if not (told := _told(folder)):
         return []
-    message = messages.ended(_alert("", told), Links.from_settings(), datetime.now(UTC))
+    message = messages.ended(_alert("", told), Links.from_settings({}), datetime.now(UTC))
     results = send_now(told, message)
     for sent in results:
         if not sent.problem:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tajo_dagster.alerts import heartbeat, outage, outbox, probes
 from tajo_dagster.alerts.facts import Alert
 from tajo_dagster.alerts.judging import judge, open_alerts
-from tajo_dagster.alerts.kinds import KINDS, TOPICS
+from tajo_dagster.alerts.kinds import KINDS, TOPICS, headline
 from tajo_dagster.alerts.messages import inert
 from tajo_dagster.alerts.routes import Sent
 from tajo_dagster.errors import StopError, StoreError
@@ -37,11 +37,11 @@ class WatchReport:
 
     def lines(self) -> list[str]:
         lines = [
-            f"{KINDS[a.condition].severity}: {a.subject} {KINDS[a.condition].headline}"
+            f"{KINDS[a.condition].severity}: {headline(a)}"
             f"{' (new)' if a in self.started else ''}. {inert(a.what)}"
             for a in self.open
         ]
-        lines += [f"resolved: {a.subject} {KINDS[a.condition].headline}." for a in self.ended]
+        lines += [f"resolved: {headline(a)}." for a in self.ended]
         totals = (
             f"Alerts: {len(self.open)} open, {len(self.ended)} ended. "
             f"Messages: {self.delivered} delivered, {self.pending} waiting."

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dagster import (
     AssetCheckEvaluation,
     AssetCheckResult,
+    AssetChecksDefinition,
     AssetCheckSeverity,
     AssetCheckSpec,
-    AssetsDefinition,
     DagsterInstance,
     DefaultSensorStatus,
     Definitions,
@@ -26,7 +26,7 @@ from dagster import (
 from tajo_dagster.alerts import checks, heartbeat, messages, outbox, probes
 from tajo_dagster.alerts.checks import CheckState
 from tajo_dagster.alerts.judging import judge
-from tajo_dagster.alerts.kinds import KINDS, TOPICS
+from tajo_dagster.alerts.kinds import KINDS, TOPICS, headline
 from tajo_dagster.defs.keys import sync_key
 from tajo_dagster.defs.resources import TajoResource
 from tajo_dagster.rules import Catalog
@@ -91,16 +91,15 @@ def show_checks(instance: DagsterInstance, database: Database) -> None:
 
 
 def _evaluation(state: CheckState) -> AssetCheckEvaluation:
-    links = messages.Links.from_settings({alert.workspace: state.sync for alert in state.alerts})
-    headlines = []
     page: dict[str, MetadataValue] = {}
     for alert in state.alerts:
-        message, label = messages.started(alert, links), f"{alert.condition} {alert.key}".strip()
-        headlines.append(f"{message.title}.")
-        page[label] = MetadataValue.text(message.body)
+        label = f"{alert.condition} {alert.key}".strip()
+        for name, text in messages.details(alert).items():
+            page[f"{label}: {name.lower()}"] = MetadataValue.text(text)
         if alert.run_id:
             page[f"{label}: run"] = MetadataValue.dagster_run(alert.run_id)
         page[f"{alert.condition}: runbook"] = MetadataValue.md(messages.runbook()[alert.condition])
+    headlines = [f"{headline(alert)}." for alert in state.alerts]
     is_critical = any(KINDS[alert.condition].severity == "critical" for alert in state.alerts)
     return AssetCheckEvaluation(
         sync_key(state.sync),
@@ -112,7 +111,7 @@ def _evaluation(state: CheckState) -> AssetCheckEvaluation:
     )
 
 
-def _asset_checks(catalog: Catalog) -> AssetsDefinition:
+def _asset_checks(catalog: Catalog) -> AssetChecksDefinition:
     """One definition for all: Dagster resolves every job against every definition.
 
     Its op has no inputs. Otherwise a failed Materialize would skip it, hiding a failed check.
@@ -140,7 +139,7 @@ def _asset_checks(catalog: Catalog) -> AssetsDefinition:
                 description=shown.description,
             )
 
-    return AssetsDefinition(
+    return AssetChecksDefinition(
         node_def=tajo_alerts,
         keys_by_input_name={},
         keys_by_output_name={},
