@@ -9,7 +9,6 @@ from tajo_dagster.operations.runs import work
 from tajo_dagster.sandbox import Activity
 from tajo_dagster_tests.proof import weather
 from tajo_dagster_tests.proof.loads import (
-    CATEGORIES,
     CONTACTS,
     ORDERS,
     PRODUCTS,
@@ -17,10 +16,11 @@ from tajo_dagster_tests.proof.loads import (
     retry,
     rule_of,
 )
-from tajo_dagster_tests.proof.oracle import Oracle
+from tajo_dagster_tests.proof.oracle import Oracle, consents
 
 START = datetime(2027, 1, 4, 9, tzinfo=UTC)
 POLICY = {"retry_waits": ["60s", "120s"], "pause_after": 2}
+MAX_BUDGETED_RUNS = 30
 MINUTE, HOUR, DAY = 60, 3600, 86400
 # Rare changes are made common, so that a small shop meets them together.
 WEIGHTS = {
@@ -116,13 +116,15 @@ class Simulation:
             shop.add_customer()
         self.oracle.observe()
 
-    def delete_some(self):
+    def change_silently(self):
         """Only a sweep can see these."""
         shop, random = self.box.shop, self.random
         if spare := [one for one in shop.customers if not shop.order_ids_of.get(one.id)]:
-            shop.delete_customer(random.choice(spare))
+            shop.delete_customer(random.choice([*spare[-3:], random.choice(spare)]))
         if len(shop.products) > 2:
             shop.delete_product(random.choice(shop.products))
+        if subscribers := list(filter(consents, shop.customers)):
+            shop.unsubscribe(random.choice(subscribers), touch=False)
         self.oracle.observe()
 
     @contextmanager
@@ -186,8 +188,9 @@ class Simulation:
         self.oracle.check_alerted(sync, [message["title"] for message in on_call])
         assert tajo.published(sync).paused_by == "failures"
         self.box.faults.switch(name, on=False)
+        tajo.publish(sync)
 
-    def calm(self):
+    def calm(self, kind="scheduled"):
         """A person resumes what has stopped, and one clean run of each sync must leave no gap."""
         tajo = self.tajo
         self.trade(15 * MINUTE, 0)
@@ -195,48 +198,58 @@ class Simulation:
             published = tajo.published(sync)
             if published.paused_by or published.digest != tajo.services.sync(sync).digest:
                 tajo.publish(sync)
-            while "budget" in (summary := self.chain(sync)).message:
-                pass
-            assert summary.outcome == "succeeded", summary.message
+            self._run_out(sync, "scheduled")
+            if kind == "sweep":
+                self._run_out(sync, kind)
         self.judge()
 
-    def sweep(self, syncs, trouble=0.0):
-        for sync in syncs:
-            while (summary := self.chain(sync, "sweep", trouble)).outcome == "failed" or (
-                "budget" in summary.message
-            ):
-                trouble = 0
+    def _run_out(self, sync, kind):
+        for _ in range(MAX_BUDGETED_RUNS):
+            summary = self.chain(sync, kind)
+            assert summary.outcome == "succeeded", summary.message
+            if "budget" not in summary.message:
+                return
+        raise AssertionError(f"{sync} never gets to the end of its work")
+
+    def edit_a_rule(self):
+        """The sync is a draft for an hour, and then the new rule may meet trouble at once."""
+        sync, keys = self.random.choice(EDITS)
+        print(f"  {sync} edited: {keys}")
+        self.tajo.edit(sync, **keys)
+        self.trade(HOUR, 10)
+        self.chain(CONTACTS, "withdrawals", trouble=0.3)
+        self.chain(sync)
+        self.tajo.publish(sync)
+        self.chain(sync, trouble=0.6)
 
     def judge(self):
         self.oracle.check_journal()
         for sync in SYNCS:
             self.oracle.check_delivered(rule_of(self.tajo, sync), self.began)
 
-    def live(self, on_call, spells=3):
-        """Each spell is some troubled runs, a person's or a lasting event, then quiet days."""
+    def live(self, on_call):
+        """Three spells of troubled runs, with quiet days between. Only the last has a sweep."""
         random = self.random
         self.box.limits = random.random() < 0.3
-        for spell in range(spells):
-            for _ in range(2):
-                if random.random() < 0.25:
-                    self.burst()
-                self.trade(random.choice((15 * MINUTE, 15 * MINUTE, 6 * HOUR, 2 * DAY)), 25)
-                self.tick(trouble=0.55)
-            if random.random() < 0.6:
-                sync, keys = random.choice(EDITS)
-                print(f"  {sync} edited: {keys}")
-                self.tajo.edit(sync, **keys)
-                self.trade(HOUR, 10)
-                self.chain(sync)
-                self.chain(CONTACTS, "withdrawals", trouble=0.3)
-            if random.random() < 0.4:
-                self.chain(random.choice(SYNCS), "person", trouble=0.4, everything=True)
-            self.calm()
-            if spell == 0:
-                self.lasting_fault(on_call)
-                self.calm()
-            self.wait(5 * DAY)
-        self.delete_some()
-        self.trade(DAY, 0)
-        self.sweep([CONTACTS, ORDERS, PRODUCTS, CATEGORIES], trouble=0.3)
-        self.judge()
+        self._troubled_runs()
+        self.calm()
+        self.lasting_fault(on_call)
+        self._troubled_runs()
+        self.calm()
+        self._troubled_runs()
+        self.change_silently()
+        self.chain(random.choice(SYNCS), "sweep", trouble=0.6)
+        self.calm("sweep")
+
+    def _troubled_runs(self):
+        random = self.random
+        self.wait(5 * DAY)
+        for _ in range(2):
+            if random.random() < 0.25:
+                self.burst()
+            self.trade(random.choice((15 * MINUTE, 15 * MINUTE, 6 * HOUR, 2 * DAY)), 25)
+            self.tick(trouble=0.55)
+            if random.random() < 0.35:
+                self.edit_a_rule()
+        if random.random() < 0.4:
+            self.chain(random.choice(SYNCS), "person", trouble=0.4, everything=True)

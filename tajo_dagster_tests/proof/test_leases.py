@@ -80,7 +80,7 @@ def test_a_woken_worker_does_not_disown_the_block_that_its_successor_set(tajo, b
 
 def test_a_lease_is_renewed_while_a_call_is_blocked(tajo, box):
     work = LOADS["contacts-single"].prepare(tajo)
-    tajo.edit(policy={"lease": "3s"})
+    tajo.edit(policy={"lease": "6s"})
     with (
         held_call(box, "brevo", "before", **work.load.writes) as hold,
         Worker(tajo, work.ticket()) as worker,

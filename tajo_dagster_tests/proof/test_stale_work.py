@@ -5,6 +5,7 @@ import pytest
 from tajo_dagster_tests.proof.loads import CONTACTS, LOADS
 from tajo_dagster_tests.proof.oracle import Oracle, consents
 from tajo_dagster_tests.proof.test_crashes import BOUNDARIES, crash
+from tajo_dagster_tests.proof.workers import Worker, held_call
 
 ENDINGS = {
     "unsubscribed": lambda shop, customer: shop.unsubscribe(customer),
@@ -46,3 +47,39 @@ def test_a_stopped_sync_blocks_whom_a_dead_workers_import_adds_later(tajo, box):
         box.clock.advance(minutes=15)
         tajo.attempt(CONTACTS, "withdrawals")
     assert box.brevo.contact(leaver.email).email_blacklisted
+
+
+def test_an_unsubscribe_that_an_order_in_flight_undoes_is_blocked_again(tajo, box):
+    work = LOADS["orders-live"].prepare(tajo)
+    buyer = box.shop.customers[0]
+    with (
+        held_call(box, "brevo", "before", **work.load.writes) as hold,
+        Worker(tajo, work.ticket()) as worker,
+    ):
+        worker.run_into(hold)
+        box.shop.unsubscribe(buyer)
+        tajo.run(CONTACTS)
+        assert box.brevo.contact(buyer.email).email_blacklisted
+        hold.release()
+        assert worker.summary().outcome == "succeeded"
+    assert buyer.email not in box.brevo.mailable(7)
+    box.clock.advance(minutes=15)
+    tajo.run(CONTACTS)
+    assert buyer.email not in box.brevo.mailable()
+
+
+@pytest.mark.sandbox(customers=20)
+def test_going_back_to_an_earlier_rule_undoes_a_half_applied_one(tajo, box):
+    oracle, narrow = Oracle(box), {"exclude_tags": ["vip"]}
+    tajo.publish(audience=narrow)
+    tajo.run()
+    mark = tajo.mark()
+    tajo.publish(audience={})
+    box.faults.add("shopify", graphql="query Evidence", status=503)
+    assert tajo.attempt().outcome == "failed"
+    assert tajo.writes(mark)
+    box.faults.clear()
+
+    tajo.publish(audience=narrow)
+    tajo.run()
+    oracle.check_contacts(lambda customer: "vip" not in customer.tags)

@@ -79,14 +79,12 @@ def test_no_false_alarm_in_a_thousand_runs_of_a_healthy_shop(tajo, box):
         if not is_night and random.random() < 0.03:
             shop.burst()
         if not is_night and random.random() < 0.05:
-            shop.delete_some()
+            shop.change_silently()
         quirks.search_lag = random.choice((0, 5, 60, 600))
         quirks.count_lag = random.choice((0, 0, 30))
         shop.trade(random.choice((15 * MINUTE, HOUR)), 0 if is_night else random.randrange(4))
         assert [run.message for run in shop.tick() if run.outcome != "succeeded"] == []
-    shop.trade(HOUR, 0)
-    shop.sweep(ADD)
-    shop.judge()
+    shop.calm("sweep")
 
 
 def test_the_sweep_mends_what_a_trailing_count_lets_through(tajo, box):
