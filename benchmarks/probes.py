@@ -78,7 +78,7 @@ def launch(services: Services, sync_id: str) -> float:
     (home / "dagster.yaml").write_text(yaml.safe_dump(config))
     ticket = tickets.issue(services.database, sync, Request("scheduled"), queued=True)
     assert ticket
-    options = ["--job", sync_job_name(sync), "--tags", json.dumps({TICKET_TAG: ticket.id})]
+    options = ["--job", sync_job_name(sync_id), "--tags", json.dumps({TICKET_TAG: ticket.id})]
     dagster = Path(sys.executable).with_name("dagster")
     with open_instance() as instance:
         subprocess.run(
