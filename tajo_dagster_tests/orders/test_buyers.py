@@ -149,6 +149,17 @@ def test_a_large_batch_sees_opt_outs_and_deletions_that_no_list_shows_yet(tajo, 
     assert not tajo.writes(entity="contact")
 
 
+def test_a_large_batch_sees_an_opt_out_made_while_contacts_were_created(tajo, box, buyer):
+    box.brevo.add_contact(buyer.email)
+    order = past_order(box, buyer)
+    for _ in range(21):
+        past_order(box, box.shop.add_customer())
+    creating = {"method": "POST", "path": "/contacts$", "times": 1}
+    box.faults.add("brevo", **creating, before=lambda _: box.brevo.opt_out(buyer.email))
+    assert backfill(tajo).counts["written"] == 21
+    assert (standing(tajo, order), unblockings(tajo)) == (("refused", "opted_out_in_brevo"), [])
+
+
 @pytest.mark.parametrize(
     "fault", [LIVE, BATCH, LIVE | {"lose_reply": True}], ids=["live", "muted", "in doubt"]
 )

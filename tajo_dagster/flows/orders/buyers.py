@@ -66,6 +66,8 @@ class Buyers:
             sale.creates_block = False
         self._look(changes)
         self._create_contacts(changes)
+        if len(changes) > IDS_PER_CALL:
+            self._refresh()  # for so many, those two steps can take minutes
         standings, introduced = self._standings(changes), set[str]()
         for change in changes:
             sale, contact = change.payload, standings.contact(change)
@@ -95,11 +97,14 @@ class Buyers:
             turn_away(change, outcome, reason)
             change.record.recheck = outcome == REFUSED
 
+    def _refresh(self) -> None:
+        self.index.refresh()
+        self.index.flush()
+
     def _look(self, changes: Sequence[Change]) -> None:
         index = self.index
         if is_many := len(changes) > IDS_PER_CALL:
-            index.refresh()
-            index.flush()
+            self._refresh()
         known = {contact.id for contact in self.contacts(changes)}
         if is_many:
             index.look(known)
