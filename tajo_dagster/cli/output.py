@@ -50,8 +50,11 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         grid.add_column(column, overflow="fold")
     for row in rows:
         grid.add_row(*(cell if isinstance(cell, Text) else inert(cell) for cell in row))
-    console = out if out.is_terminal else Console(width=_PIPE_WIDTH)
-    console.print(grid, soft_wrap=False)
+    if out.is_terminal:
+        out.print(grid, soft_wrap=False)
+        return
+    for line in out.render_lines(grid, out.options.update(width=_PIPE_WIDTH), pad=False):
+        print("".join(piece.text for piece in line).rstrip())
 
 
 def moment(at: datetime | None) -> str:

@@ -33,20 +33,23 @@ def explain(services: Services, sync_id: str, who: str) -> list[str]:
     wanted = _wanted(sync, who)
     stopped = status(services.database, sync_id, sync).stopped_because
     lines = [stopped] if stopped else []
+    found: list[str] = []
     try:
         with connect(services, sync, Request("scheduled")) as connected:
-            return lines + list(_live(connected, wanted))
+            found.extend(_live(connected, wanted))  # keeps the lines that came before an error
     except TajoError as error:
-        under = published(services.database, sync_id)
-        ledger = under and published_ledger(services.database, under)
-        if not ledger or not (stored := ledger.load([wanted]).get(wanted)):
+        if not (found := found or _remembered(services, sync, wanted)):
             raise
-        return [
-            *lines,
-            _title(sync, stored, wanted),
-            *_history(sync, ledger, stored),
-            f"Shopify and Brevo could not be compared just now. {error}",
-        ]
+        found.append(f"Shopify and Brevo could not be compared just now. {error}")
+    return lines + found
+
+
+def _remembered(services: Services, sync: Sync, wanted: str) -> list[str]:
+    under = published(services.database, sync.id)
+    ledger = under and published_ledger(services.database, under)
+    if not ledger or not (stored := ledger.load([wanted]).get(wanted)):
+        return []
+    return [_title(sync, stored, wanted), *_history(sync, ledger, stored)]
 
 
 def _wanted(sync: Sync, who: str) -> str:
@@ -69,13 +72,10 @@ def _noun(sync: Sync) -> str:
 
 
 def _live(connected: Connected, wanted: str) -> Iterator[str]:
-    run, flow = connected.run, connected.flow
     ids = _with_address(connected, wanted) if "@" in wanted else [wanted]
     if not ids:
         yield "No customer in Shopify has that address, and Tajo has read none that had it."
         yield "Next: check the spelling, or give the customer's id."
-        return
-    flow.start()
     for record_id in ids:
         yield from _one(connected, record_id)
 
@@ -97,6 +97,7 @@ def _one(connected: Connected, record_id: str) -> Iterator[str]:
     yield from _history(run.sync, run.ledger, stored)
     if items and (evidence := _consent(change.record)):
         yield f"Shopify shows now: {evidence}."
+    flow.start()
     yield flow.look(change)
     flow.plan(pending)
     yield from _outlook(connected, change, bool(pending), items)
@@ -159,7 +160,7 @@ def _outlook(
     if stored and stored.outcome == HELD and stored.hold and (change.action or not is_pending):
         yield f"Next: if the change is intended, run tajo release {sync} {stored.hold}."
     elif change.action and not items:
-        yield f"Next: the daily sweep writes that to Brevo ({change.action}). Now: tajo sweep {sync}"
+        yield f"Next: the daily sweep acts on that ({change.action}). Or now: tajo sweep {sync}"
     elif change.action and floor and (is_unstarted or items[0].updated_at < floor):
         since = items[0].created_at.astimezone(UTC)
         until = since + timedelta(seconds=1)

@@ -62,6 +62,10 @@ def test_strangers(cli):
 def test_the_ledger_answers_while_a_vendor_is_down(cli, tajo, box, ann):
     tajo.publish()
     tajo.run()
+    box.faults.switch("bad-key")
+    said = explain(cli, EMAIL)
+    assert "Shopify shows now" in said
+    assert "could not be compared just now. Brevo does not accept" in said
     box.shop.rotate_token()
     said = explain(cli, ann.id)
     assert "Last outcome: confirmed" in said

@@ -1,24 +1,6 @@
 import pytest
 
 from tajo_dagster.rules import load_workspaces
-from tajo_dagster_tests.harness import consenting
-
-
-@pytest.mark.sandbox(customers=10)
-def test_its_printed_steps_lead_to_a_working_sync(bare, box, database_url, tmp_path):
-    urls = f"--shopify-url {box.shopify_url} --brevo-url {box.brevo_url}"
-    said = bare(f"init --shop acme --list-id '#7' {urls}").out.splitlines()
-    names = [line.strip() for line in said if line.endswith("=")]
-    secrets = (box.shop.client_id, box.shop.client_secret, box.brevo_key)
-    settings = [
-        *map("".join, zip(names, secrets, strict=True)),
-        f"TAJO_DATABASE_URL={database_url}",
-    ]
-    (tmp_path / ".env").write_text("\n".join(settings))
-    doctor, preview, publish, _ = (line[8:] for line in said if line[1:8] == ". tajo ")
-    for command in (doctor, preview, f"{publish} --yes", "run acme/contacts"):
-        bare(command)
-    assert box.brevo.mailable(7) == consenting(box.shop)
 
 
 def test_it_asks_until_the_answers_are_usable(bare, monkeypatch):

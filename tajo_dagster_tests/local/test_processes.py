@@ -7,6 +7,7 @@ import pytest
 
 from tajo_dagster.errors import TajoError
 from tajo_dagster.local.processes import Supervisor
+from tajo_dagster_tests.harness import wait_until
 
 # Ignores SIGTERM, and has a descendant in another session.
 STUBBORN = """
@@ -64,3 +65,18 @@ def test_a_dying_child_stops_its_orphans_and_the_others(tmp_path):
 def test_a_missing_program_is_named(tmp_path):
     with pytest.raises(TajoError, match="Cannot start the daemon"), Supervisor() as supervisor:
         supervisor.start("daemon", [tmp_path / "missing"])
+
+
+def test_the_next_supervisor_stops_what_a_killed_one_left(tmp_path):
+    roster = tmp_path / "pids"
+    script = f"import pathlib\n{PARENT}".replace("0.2)", f"0.2, roster=pathlib.Path('{roster}'))")
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        child, stray, _ = parent.stdout.readline().split()
+        wait_until(lambda: roster.exists() and roster.read_text())
+        parent.kill()
+    with subprocess.Popen(["sleep", "200"]) as bystander:
+        roster.write_text(f"{roster.read_text()}{bystander.pid} 1.0\n")
+        with Supervisor(roster=roster):
+            wait_until(lambda: ended(child) and ended(stray))
+        assert bystander.poll() is None
+        bystander.kill()
