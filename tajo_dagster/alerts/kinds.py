@@ -98,7 +98,7 @@ KINDS = {
         when.sweep_failed,
         "failed to sweep or reconcile",
         "Deletions and differences go unnoticed.",
-        "Fix what the error names, then run tajo reconcile {subject} --repair.",
+        "Fix what the error names, then run tajo sweep {subject}.",
         "A sweep or reconciliation has succeeded.",
     ),
     "self-paused": Kind(
@@ -152,7 +152,7 @@ KINDS = {
         when.rejections,
         "has a spike in rejections",
         "These records are missing or out of date in Brevo.",
-        "See tajo status {subject}, then correct the records or the rule.",
+        "See tajo problems {subject}, then correct the records or the rule.",
         "Rejections are back under the threshold.",
     ),
     "volume-surge": Kind(
@@ -188,7 +188,7 @@ KINDS = {
         when.differences,
         "differs from Brevo",
         "Campaigns and automations use missing or wrong data.",
-        "List them with tajo reconcile {subject}, and mend them with --repair.",
+        "See tajo differences {subject}, then run tajo reconcile {subject} --repair.",
         "The latest comparison found none.",
     ),
     "sweep-overdue": Kind(
@@ -197,7 +197,7 @@ KINDS = {
         when.sweep_overdue,
         "is overdue for its sweep",
         "Deletions, and changes that moved no timestamp, are not reaching Brevo.",
-        "Check that its daily schedule is running, or run tajo reconcile {subject} --repair.",
+        "Run tajo sweep {subject}, and check that the daily schedule is running.",
         "A sweep has reached its end.",
     ),
     "api-retirement": Kind(
