@@ -1,6 +1,8 @@
 # Tajo replaces its copy of this file in TAJO_HOME. Delete this line there to keep your edits.
 telemetry:
   enabled: false
+nux:
+  enabled: false
 
 # Dagster's own Postgres storage, in Tajo's database: TAJO_DATABASE_URL or the private cluster.
 run_storage: {module: tajo_dagster.defs.storage, class: Runs}

@@ -13,7 +13,6 @@ from dagster import (
     RepositoryData,
     RepositoryDefinition,
     in_process_executor,
-    repository,
 )
 
 from tajo_dagster.defs import keys
@@ -21,7 +20,7 @@ from tajo_dagster.defs.project import job_definitions, tajo_definitions
 from tajo_dagster.rules import load_workspaces
 
 
-class _OnDemand(RepositoryData):
+class Location(RepositoryData):
     @cached_property
     def _whole(self) -> RepositoryDefinition:
         whole = Definitions.merge(tajo_definitions(), Definitions(executor=in_process_executor))
@@ -60,7 +59,9 @@ class _OnDemand(RepositoryData):
     def get_env_vars_by_top_level_resource(self) -> Any:
         return self._whole.get_env_vars_by_top_level_resource()
 
+    def as_repository(self) -> RepositoryDefinition:
+        # Dagster gives this name to Definitions, so either entry point finds the same history.
+        return RepositoryDefinition("__repository__", repository_data=self)
 
-@repository(name="__repository__")  # the name that Dagster gives to Definitions
-def tajo() -> RepositoryData:
-    return _OnDemand()
+
+tajo = Location().as_repository()

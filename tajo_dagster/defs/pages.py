@@ -42,7 +42,12 @@ def current_file(services: Services, sync_id: str) -> Sync | None:
 
 
 def status_page(services: Services, sync_id: str) -> AssetMaterialization:
-    return page_of(services, status(services.database, sync_id, current_file(services, sync_id)))
+    try:
+        found = status(services.database, sync_id, services.sync(sync_id))
+    except UsageError as error:
+        found = status(services.database, sync_id, None)
+        found.stopped_because = str(error)
+    return page_of(services, found)
 
 
 def page_of(services: Services, found: Status) -> AssetMaterialization:

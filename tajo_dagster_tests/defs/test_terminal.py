@@ -3,14 +3,10 @@ from dagster import DagsterRunStatus
 
 from tajo_dagster.defs.keys import status_key, sync_key
 from tajo_dagster.defs.terminal import refresh_page, run_in_terminal
+from tajo_dagster_tests.defs.deployment import page
 from tajo_dagster_tests.harness import CONTACTS, consenting
 
 pytestmark = pytest.mark.sandbox(customers=30)
-
-
-def page(instance, key):
-    event = instance.get_latest_materialization_event(key)
-    return event and {name: it.value for name, it in event.asset_materialization.metadata.items()}
 
 
 def test_terminal_runs_show_in_dagster_and_print_nothing(tajo, instance, capfd):
