@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -65,6 +65,21 @@ def about_to_write(work):
 def test_a_worker_frozen_past_its_lease_starts_no_write_and_moves_no_cursor(tajo, load, moment):
     work = load.prepare(tajo)
     freeze_and_overtake(work, moment(work))
+
+
+@contextmanager
+def inside_a_transaction(tajo):
+    """Postgres ends a frozen worker's transaction long before its lease runs out."""
+    with held_statement(tajo.database, "UPDATE", "deliveries") as hold:
+        yield hold
+        tajo.sql(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND wait_event = 'advisory'"
+        )
+
+
+def test_a_worker_frozen_inside_a_transaction_also_says_that_it_lost_its_turn(tajo):
+    freeze_and_overtake(LOADS["contacts-import-new"].prepare(tajo), inside_a_transaction(tajo))
 
 
 def test_a_woken_worker_does_not_disown_the_block_that_its_successor_set(tajo, box):
