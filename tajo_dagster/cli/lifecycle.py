@@ -1,6 +1,5 @@
 """Commands that decide what a sync may write."""
 
-import getpass
 import sys
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
@@ -34,6 +33,7 @@ def publish(
 
     def confirm(previewed: "Preview") -> bool:
         if yes or sys.stdin.isatty():
+            output.say("At the time of its preview:", "bold")
             _show_consequences(previewed)
             return yes or typer.confirm(f"Publish {sync}?")
         return False
@@ -61,10 +61,12 @@ def release(
     hold: Annotated[str, typer.Argument(metavar="HOLD", help="Its name, from tajo status SYNC.")],
 ) -> None:
     """Let one held change through. Your login is recorded."""
+    import psutil
+
     from tajo_dagster.operations import lifecycle
 
     with open_services() as services:
-        output.say(lifecycle.release(services, sync, hold, by=getpass.getuser()))
+        output.say(lifecycle.release(services, sync, hold, by=psutil.Process().username()))
         refresh_page(services, sync)
 
 

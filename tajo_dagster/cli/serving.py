@@ -4,7 +4,7 @@ import fcntl
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -69,7 +69,12 @@ def supervising(stem: Path, command: str) -> Iterator["Supervisor"]:
         except BlockingIOError:
             raise UsageError(f"{command} is already running. Stop it with Ctrl-C first.") from None
         with Supervisor(roster=stem.with_suffix(".pids")) as supervisor:
-            yield supervisor
+            try:
+                yield supervisor
+            except KeyboardInterrupt:
+                with suppress(OSError):  # the terminal may be gone
+                    output.say("\nStopping. Another Ctrl-C skips the wait.")
+                raise
     output.say("Stopped.")
 
 

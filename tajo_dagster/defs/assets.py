@@ -30,9 +30,10 @@ def sync_asset(sync: Sync) -> AssetsDefinition:
         skippable=True,
         description=(
             f"Sends the shop's {sync.rule.source} to Brevo. **Materialize** starts a run of your "
-            "own, which leaves the schedule's cursor as it is. The state, the last error and the "
-            "cursors are on the **status** asset."
+            "own, which leaves the schedule's cursor as it is. For a range of dates, use the job "
+            f"`{keys.backfill_job_name(sync_id)}`."
         ),
+        metadata={"state, errors, cursors": MetadataValue.asset(keys.status_key(sync_id))},
     )
 
     @multi_asset(name=f"{sync.slug}__run", specs=[spec], required_resource_keys={"tajo"})
@@ -40,9 +41,7 @@ def sync_asset(sync: Sync) -> AssetsDefinition:
         op_context = context.op_execution_context
         summary = yield from running.attempt(op_context, sync_id, Request("person"))
         if summary.outcome == "succeeded":
-            status = MetadataValue.asset(keys.status_key(sync_id))
-            metadata = pages.run_page(summary) | {"state and errors": status}
-            yield MaterializeResult(asset_key=key, metadata=metadata)
+            yield MaterializeResult(asset_key=key, metadata=pages.run_page(summary))
 
     return run
 

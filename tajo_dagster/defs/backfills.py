@@ -22,30 +22,23 @@ from tajo_dagster.rules import Sync
 from tajo_dagster.store.attempts import Request
 
 
+_ABOUT = {
+    "since": "since is the first day, as 2026-01-31 or 2026-01-31 14:30, in shop time.",
+    "until": "until is not included. For all of January, give 2026-02-01.",
+    "limit": "limit writes at most that many records, as a test batch.",
+    "all": "all sends everything, in place of a range. Brevo cannot delete orders.",
+    "dry_run": "dry_run writes nothing. It shows the counts and the expected time.",
+}
+
+
 class Backfill(Config):
-    since: str = Field(
-        default="",
-        description="The first day or moment, in quotes: '2026-01-31' or '2026-01-31 14:30'. It "
-        "is read in the shop's time zone, unless it carries one. Empty: from the beginning.",
-    )
-    until: str = Field(
-        default="",
-        description="Up to, but not including, this. For all of January, give '2026-02-01'. "
-        "Empty: up to now.",
-    )
-    limit: int | None = Field(
-        default=None,
-        description="Write at most this many records, as a test batch. null: the whole range.",
-    )
-    all: bool = Field(
-        default=False,
-        description="true sends every record, however old, in place of a range. Brevo cannot "
-        "delete orders, so past orders go only with since, limit or all.",
-    )
-    dry_run: bool = Field(
-        default=False,
-        description="true writes nothing. It shows the counts, the requests and the expected time.",
-    )
+    # The Launchpad shows defaults at once, but descriptions only beside the caret.
+    about: list[str] = Field(default=[*_ABOUT.values()], description="Help. It has no effect.")
+    since: str = Field(default="", description=_ABOUT["since"])
+    until: str = Field(default="", description=_ABOUT["until"])
+    limit: int | None = Field(default=None, description=_ABOUT["limit"])
+    all: bool = Field(default=False, description=_ABOUT["all"])
+    dry_run: bool = Field(default=False, description=_ABOUT["dry_run"])
 
 
 def backfill_config(request: Request) -> dict[str, Any]:

@@ -58,6 +58,7 @@ def page_of(services: Services, found: Status) -> AssetMaterialization:
         "Last error": found.last_error or "None",
         "Failed runs in a row": found.failures and str(found.failures),
         "Last run": last and f"{_moment(last.finished_at)}, {last.outcome}. {last.message}",
+        "Its counts": last and last.counts and counted(last.counts),
         "Last success": _moment(found.last_success),
         "Next attempt": found.next_attempt and _moment(found.next_attempt),
         "Under way": " ".join(map(_under_way, found.attempts)),
@@ -66,7 +67,7 @@ def page_of(services: Services, found: Status) -> AssetMaterialization:
     }
     page: Metadata = {label: text(fact) for label, fact in facts.items() if fact}
     if last and last.run_id:
-        page["Last run's log"] = MetadataValue.dagster_run(last.run_id)
+        page["Last log"] = MetadataValue.dagster_run(last.run_id)
     for label, command, report, columns in (
         ("Refused or rejected", "problems", reports.problems, ("id", "outcome", "why", "link")),
         ("Differences", "differences", reports.differences, reports.DIFFERENCE_COLUMNS),
@@ -76,6 +77,10 @@ def page_of(services: Services, found: Status) -> AssetMaterialization:
         if len(rows) > TABLE_ROWS:
             page[f"All {command}"] = text(f"tajo {command} {sync_id} --csv {command}.csv")
     return AssetMaterialization(status_key(sync_id), metadata=page)
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
 def run_page(summary: Summary) -> Metadata:

@@ -85,8 +85,7 @@ def attempt(context: OpExecutionContext, sync_id: str, request: Request) -> With
     if summary.exit_code:
         counts = pages.run_page(summary) if summary.counts["read"] else None
         raise Failure(message, counts, allow_retries=False)
-    counted = ", ".join(f"{count:,} {name}" for name, count in summary.counts.items() if count)
-    context.log.info(f"{message} Counts: {counted or 'none'}.")
+    context.log.info(f"{message} Counts: {pages.counted(summary.counts) or 'none'}.")
     return summary
 
 
