@@ -21,7 +21,6 @@ from tajo_dagster.operations import previews
 from tajo_dagster.rules import Sync
 from tajo_dagster.store.attempts import Request
 
-
 _ABOUT = {
     "since": "since is the first day, as 2026-01-31 or 2026-01-31 14:30, in shop time.",
     "until": "until is not included. For all of January, give 2026-02-01.",

@@ -10,6 +10,7 @@ from tajo_dagster.store.attempts import Attempt, Request
 
 def run_request(attempt: Attempt) -> RunRequest:
     request, sync_id = attempt.request, attempt.sync
+    label: str
     if job := TICKETED.get(request.kind):
         name, label = job.name, request.kind
         form: dict[str, object] = {"sync": sync_id}

@@ -21,7 +21,7 @@ from tajo_dagster.operations.services import Services
 from tajo_dagster.operations.status import CursorMark, OpenAttempt, Status, status
 from tajo_dagster.rules import Sync, duration_text
 
-Metadata = dict[str, MetadataValue]  # type: ignore[type-arg]
+Metadata = dict[str, MetadataValue]
 text = MetadataValue.text
 
 TABLE_ROWS = 20  # every run stores them again

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dagster import (
+    AssetMaterialization,
     DagsterInstance,
     DefaultSensorStatus,
     RunRequest,
@@ -91,7 +92,7 @@ def timekeeper(loaded: set[str]) -> SensorDefinition:
             for sync in timetable.withdrawals(database, catalog):
                 tickets.issue(database, sync, Request("withdrawals"), queued=True, launched=False)
 
-            shown, events = json.loads(context.cursor or "{}"), []
+            shown, events = json.loads(context.cursor or "{}"), list[AssetMaterialization]()
             for found in statuses(services, catalog):
                 mark = zlib.crc32(f"{found.state} {found.stopped_because}".encode())
                 if shown.get(found.sync) != mark and len(events) < PER_TICK:

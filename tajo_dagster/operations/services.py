@@ -14,7 +14,7 @@ from tajo_dagster.engine.run import Progress, Run
 from tajo_dagster.flows import flow_for
 from tajo_dagster.rules import BrevoSettings, ShopifySettings, Sync, load_sync
 from tajo_dagster.shopify.client import Shopify
-from tajo_dagster.shopify.source import MAX_PAGE
+from tajo_dagster.shopify.documents import MAX_PAGE
 from tajo_dagster.store.attempts import Request
 from tajo_dagster.store.database import Database
 from tajo_dagster.store.records import Ledger
@@ -70,7 +70,7 @@ def connect(services: Services, sync: Sync, request: Request | None = None) -> I
 
 @contextmanager
 def _rare_collections() -> Iterator[None]:
-    """A batch is many small objects and no cycles. Searching it for some costs a tenth of a load."""
+    """A batch is many small objects and no cycles. Searching for some costs a tenth of a load."""
     usual = gc.get_threshold()
     gc.set_threshold(500_000)
     try:
