@@ -75,6 +75,6 @@ def sync_job(sync: Sync) -> Any:
         keys.sync_job_name(sync.id),
         AssetSelection.assets(keys.sync_key(sync.id)).without_checks(),
         description=f"One attempt of `{sync.id}`. The schedule and its retries run this job.",
-        run_tags=keys.job_tags("sync", sync.id),
+        tags=keys.job_tags("sync", sync.id),
         executor_def=in_process_executor,
     )

@@ -42,6 +42,7 @@ class Backfill(Config):
 
 def backfill_config(request: Request) -> dict[str, Any]:
     form = {
+        "about": [*_ABOUT.values()],
         "since": request.since or "",
         "until": request.until or "",
         "limit": request.limit,
@@ -83,6 +84,6 @@ def backfill_job(sync: Sync) -> JobDefinition:
             "stopped backfill continues when you launch the same range again."
         ),
         config=backfill_config(Request("person")),
-        run_tags=keys.job_tags("backfill", sync.id, is_long=True),
+        tags=keys.job_tags("backfill", sync.id, is_long=True),
         executor_def=in_process_executor,
     )

@@ -70,7 +70,7 @@ def single_op_job(step: OpDefinition, *, is_long: bool = False) -> JobDefinition
     return GraphDefinition(f"{step.name}_graph", node_defs=[step]).to_job(
         step.name,
         description=step.description,
-        run_tags=keys.job_tags(step.name.removeprefix("tajo_"), is_long=is_long),
+        tags=keys.job_tags(step.name.removeprefix("tajo_"), is_long=is_long),
         executor_def=in_process_executor,
     )
 

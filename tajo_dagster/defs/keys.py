@@ -37,6 +37,7 @@ def schedule_name(sync_id: str) -> str:
 
 
 def job_tags(job: str, sync_id: str | None = None, *, is_long: bool = False) -> dict[str, str]:
+    """For a job's `tags`: a run from the Launchpad does not get its `run_tags`."""
     # The runtime is a backstop: it frees the slot of a killed run that held no ticket.
     tags = {JOB_TAG: job, "dagster/max_runtime": str(24 * 3600), "dagster/max_retries": "0"}
     if sync_id:

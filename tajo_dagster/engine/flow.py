@@ -90,6 +90,10 @@ class Flow(ABC, Generic[T]):
         """False if no record could need a write, so that the read may be skipped."""
         return True
 
+    def expects_late_writes(self) -> bool:
+        """True while a dead run's write may yet land, and undo what is settled now."""
+        return False
+
     @abstractmethod
     def assess(self, items: Sequence[T]) -> list[Change]:
         """Filter and map. Runs ahead, in another thread."""

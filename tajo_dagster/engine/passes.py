@@ -8,14 +8,15 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from tajo_dagster.engine.delivery import Step
+from tajo_dagster.engine.diff import diff
 from tajo_dagster.engine.flow import Change, Flow
 from tajo_dagster.engine.reading import assess, read
 from tajo_dagster.engine.run import Run
 from tajo_dagster.engine.witness import Witness
-from tajo_dagster.store.cursors import Cursor, Pass, Window
+from tajo_dagster.store.cursors import Cursor, Pass, Position, Window
 from tajo_dagster.store.database import json
 
-BY_ID = 1000
+BY_ID, COUNTED = 1000, 250
 
 
 class Sink(Protocol):
@@ -53,7 +54,9 @@ class Passes:
         """Read to the end and have the read witnessed. The caller finishes the cursor."""
         run, reached = self._run, opened
         if not opened.is_read:
-            self._overtake_snapshot(cursor, opened)
+            if self._is_stale(opened, opened.position):
+                # Newer versions go first, and then the old ones cannot win.
+                self._read_recent(cursor, opened)
             report = run.progress(step, opened.total, opened.read)
             where = (opened.window, self.scope, opened.position, opened.total)
             with read(run, self._flow, *where) as batches:
@@ -61,6 +64,8 @@ class Passes:
                     self._checkpoint()
                     if not ids and position == reached.position:
                         continue
+                    if self._is_stale(opened, position):
+                        changes = self._without_deleted(changes)
                     page = f"{reached.id}/{json(reached.position)}"
                     reached = replace(reached, position=position, read=reached.read + len(ids))
                     self._settle(cursor, reached, changes, ids, page)
@@ -80,11 +85,22 @@ class Passes:
         else:
             self._run.interrupt()
 
-    def _overtake_snapshot(self, cursor: Cursor, opened: Pass) -> None:
-        """An old export shows old consent. Newer versions go first, and then it cannot win."""
+    def _is_stale(self, opened: Pass, position: Position) -> bool:
+        """An old export shows old consent."""
         is_old = self._source.now() - opened.started > self._run.sync.policy.overlap
-        if is_old and self._source.is_snapshot(opened.position):
-            self._read_recent(cursor, opened)
+        return is_old and self._source.is_snapshot(position)
+
+    def _without_deleted(self, changes: list[Change]) -> list[Change]:
+        """A deleted record has no newer version that could overtake the export's."""
+        if not self._flow.keeps_records:
+            return changes
+        members = [change for change in changes if change.record.member]
+        ids, deleted = [c.record.id for c in diff(self._run.ledger, members).changed], set[str]()
+        for _, part in _parts(ids, COUNTED):
+            self._run.interrupt()
+            if self._source.count_among(part, Window()) != len(part):
+                deleted |= set(part).difference(item.id for item in self._source.fetch(part))
+        return [change for change in changes if change.record.id not in deleted]
 
     def _read_recent(self, cursor: Cursor, reached: Pass) -> None:
         """Whatever has changed since shortly before the pass began."""
@@ -106,7 +122,7 @@ class Passes:
     def by_id(self, ids: Sequence[str], step: str) -> None:
         """Settle these records as they are now. Absence by id is proof of deletion."""
         report = self._run.progress(step, len(ids))
-        for done, part in _parts(ids):
+        for done, part in _parts(ids, BY_ID):
             self._run.checkpoint()
             items = self._source.fetch(part)
             absent = self._run.ledger.load(set(part).difference(item.id for item in items))
@@ -123,6 +139,6 @@ class Passes:
             self.by_id(unseen, "Confirming deletions")
 
 
-def _parts(ids: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
-    for start in range(0, len(ids), BY_ID):
-        yield min(len(ids), start + BY_ID), ids[start : start + BY_ID]
+def _parts(ids: Sequence[str], size: int) -> Iterator[tuple[int, Sequence[str]]]:
+    for start in range(0, len(ids), size):
+        yield min(len(ids), start + size), ids[start : start + size]

@@ -55,5 +55,8 @@ class Source(Protocol[T]):
 
     def evidence(self, window: Window) -> Evidence: ...
 
+    def count_among(self, ids: Sequence[str], window: Window) -> int:
+        """How many of these records the window's count includes. It is cheap, but may trail."""
+
     def fetch(self, ids: Sequence[str]) -> list[T]:
         """Those that still exist, read by id and so free of search lag."""

@@ -46,17 +46,26 @@ def withdrawals(run: Run, flow: Flow[Any]) -> None:
     if (urgent := flow.withdrawals()) is None:
         return
     cursor, schedule = Cursor(run.ledger, "withdrawals"), Cursor(run.ledger, SCHEDULED)
+    keeps_watermark = urgent.expects_late_writes()
+
+    def finish(done: Pass) -> None:
+        with run.transaction() as session:
+            if keeps_watermark:
+                cursor.abandon(session)
+            else:
+                cursor.finish(session, done)
+
     with _passes(run, urgent, windows.EVERYTHING) as (passes, _):
         marks = [mark for mark in (cursor.watermark, schedule.watermark) if mark]
         if marks or urgent.has_work():
             if interrupted := passes.resumable(cursor):
-                _finish(run, cursor, passes.read(cursor, interrupted, _HONOUR))
+                finish(passes.read(cursor, interrupted, _HONOUR))
                 marks.append(interrupted.started)
             window = Window(since=max(marks) - run.sync.policy.overlap if marks else None)
             done = passes.read(cursor, passes.open(cursor, window), _HONOUR)
         else:
             done = Pass("", run.sync.digest, flow.source.now())
-    _finish(run, cursor, done)
+    finish(done)
 
 
 def sweep(run: Run, flow: Flow[Any]) -> None:

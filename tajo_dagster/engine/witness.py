@@ -64,12 +64,13 @@ class Witness:
         return max(short, self._overdue(unread))
 
     def _deleted(self) -> int:
-        """Known records that are gone, which a count that trails may still include."""
+        """Known records that are gone, but that a trailing count still includes."""
         window = self._pass.window
         since = window.since and window.since - WIDENED
         unseen = self._run.ledger.column("records.unseen", cursor=self._cursor.name, since=since)
         ids = list(islice(unseen, MAX_LOOKUPS))
-        return len(ids) - len(self._source.fetch(ids)) if ids else 0
+        gone = sorted(set(ids).difference(item.id for item in self._source.fetch(ids)))
+        return min(len(gone), self._source.count_among(gone, window))
 
     def _accepted(self) -> int:
         since = self._pass.window.since or self._recent

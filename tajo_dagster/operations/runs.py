@@ -172,7 +172,11 @@ def _run(
         try:
             with run.transaction() as session:
                 run.ledger.doubt_open_reservations(session)
+                session.rows("cursors.void_other_rules", ledger=run.ledger.id, rule=sync.digest)
             _dispatch(connected)
+        except StoreError:
+            lease.check()  # Postgres drops a frozen worker's connection before its lease ends
+            raise
         finally:
             run.counts["requests"] = run.requests()
 

@@ -1,6 +1,7 @@
 """The GraphQL that reads a resource, its search filters, and what it should cost."""
 
 import math
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -32,6 +33,11 @@ def search(resource: Resource[Any], window: Window) -> str | None:
     return " ".join(filter(None, terms)) or None
 
 
+def id_search(resource: Resource[Any], window: Window, ids: Sequence[str]) -> str:
+    either = " OR ".join(f"id:{tail}" for tail in ids)
+    return f"{search(resource, window) or ''} ({either})".lstrip()
+
+
 def email_search(email: str) -> str:
     escaped = email.replace("\\", "\\\\").replace('"', '\\"')
     return f'email:"{escaped}"'
@@ -53,6 +59,10 @@ def evidence(resource: Resource[Any]) -> str:
         f"newest:{resource.root}(query:$all,first:{NEWEST},sortKey:UPDATED_AT,reverse:true)"
         f"{{nodes{{{_identity(resource)}}}}}}}"
     )
+
+
+def count(resource: Resource[Any]) -> str:
+    return f"query Count($query:String){{{_count(resource)}}}"
 
 
 def by_id(resource: Resource[Any]) -> str:

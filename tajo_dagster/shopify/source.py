@@ -38,8 +38,11 @@ class _Newest(Shape):
     nodes: list[Node]
 
 
-class _EvidenceReply(Shape):
+class _CountReply(Shape):
     total: _Count | None
+
+
+class _EvidenceReply(_CountReply):
     newest: _Newest
 
 
@@ -105,6 +108,14 @@ class ShopifySource(Generic[N]):
         if reply.total is None or reply.total.precision != "EXACT":
             raise BadReadError("Shopify gave no exact count to check the read against")
         return Evidence(reply.total.count, reply.newest.nodes)
+
+    def count_among(self, ids: Sequence[str], window: Window) -> int:
+        counted, document = 0, documents.count(self.resource)
+        for start in range(0, len(ids), MAX_PAGE):
+            search = documents.id_search(self.resource, window, ids[start : start + MAX_PAGE])
+            total = self.client.query(document, {"query": search}, _CountReply).total
+            counted += total.count if total else 0
+        return counted
 
     def fetch(self, ids: Sequence[str]) -> list[N]:
         self._require_scopes()

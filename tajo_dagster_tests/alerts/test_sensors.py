@@ -132,7 +132,6 @@ def test_a_failed_materialize_leaves_a_failed_check_showing(tajo, watch, instanc
     assert shown == {topic: topic != "stopped" for topic in TOPICS}
 
 
-@pytest.mark.filterwarnings("ignore:Parameter `owners`")  # Dagster warns of its own call
 def test_the_project_has_the_sensors_and_the_checks_that_alerts_link_to(tajo):
     project = tajo_definitions(tajo.folder).get_repository_def()
     assert {"zero_records_sensor", "silence_sensor"} < {each.name for each in project.sensor_defs}

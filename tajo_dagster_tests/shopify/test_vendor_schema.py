@@ -24,6 +24,7 @@ def test_every_document_is_valid_and_uses_nothing_deprecated(box, client):
         for window in (Window(), Window(None, box.clock.now(), "created")):
             source.size(window)
             source.evidence(window)
+            source.count_among(["1", "2"], window)
             source.fetch(ids(read(source, BULK, window) + read(source, window=window)))
 
     calls = [(one.operation, one.json()) for one in box.requests if one.method == "POST"]

@@ -165,6 +165,9 @@ class WithdrawalFlow(ContactFlow):
     def has_work(self) -> bool:
         return bool(self._index.store.value("any"))
 
+    def expects_late_writes(self) -> bool:
+        return self._imports.was_left_behind()
+
     def assess(self, items: Sequence[Customer]) -> list[Change]:
         return [change for change in super().assess(items) if change.payload.withdrawals]
 

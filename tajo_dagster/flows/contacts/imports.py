@@ -1,12 +1,13 @@
 """Delivers many contacts in one import, one import at a time per account, and reads them back."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from tajo_dagster.brevo.contacts import Remote, Row
 from tajo_dagster.engine.flow import Change
 from tajo_dagster.engine.run import Run
-from tajo_dagster.errors import InDoubtError, RejectedError, TajoError, WaitError
+from tajo_dagster.errors import InDoubtError, RejectedError, RetryError, TajoError, WaitError
 from tajo_dagster.flows.contacts.index import ContactIndex
 
 FIRST_POLL, LONGEST_POLL = 0.02, 5.0
@@ -22,11 +23,18 @@ class Imports:
 
     def finish_left_behind(self) -> None:
         """A dead run's import may still land, on top of anything written now."""
-        if self._run.ledger.database.value(
-            "accounts.import_left_behind", account=self._run.account.id
-        ):
+        if self._slot("import_left_behind"):
             self._take_slot()
             self._slot("end_import")
+
+    def was_left_behind(self) -> bool:
+        """As `finish_left_behind`, for work that may not wait. An ended import counts once more."""
+        for token, process in self._slot("import_left_behind"):
+            with suppress(WaitError, RetryError):
+                if self._index.api.import_has_ended(process):
+                    self._slot("end_import", token=token)
+            return True
+        return False
 
     def deliver(self, chunk: Sequence[Change]) -> None:
         updates = chunk[0].record.target is not None
@@ -49,11 +57,10 @@ class Imports:
             self._await(process, partial(self._read_back, pending))
         self._slot("end_import")
 
-    def _slot(self, query: str, **more: object) -> list[tuple[bool, int | None]]:
+    def _slot(self, query: str, **more: object) -> list[tuple[object, int | None]]:
         run = self._run
-        return run.ledger.database.rows(
-            f"accounts.{query}", account=run.account.id, token=run.token, **more
-        )
+        names = {"account": run.account.id, "token": run.token} | more
+        return run.ledger.database.rows(f"accounts.{query}", **names)
 
     def _take_slot(self) -> None:
         while not (taken := self._slot("take_import")):

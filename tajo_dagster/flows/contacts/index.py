@@ -5,7 +5,8 @@ One read of what changed confirms imports, prevents merges, shows opt-outs and s
 
 import threading
 from array import array as packed
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import lru_cache
 
@@ -14,8 +15,9 @@ import msgspec
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.contacts import IDS_PER_CALL, PAGE, Contacts, Page, Remote, Values
 from tajo_dagster.engine.run import Run
+from tajo_dagster.errors import InDoubtError, TajoError
 from tajo_dagster.flows.contacts import blocks
-from tajo_dagster.store.contacts import Contact, ContactStore
+from tajo_dagster.store.contacts import Block, Contact, ContactStore
 from tajo_dagster.store.database import Session, array
 
 LAG = timedelta(minutes=10)  # by which Brevo's lists may trail its writes
@@ -194,6 +196,24 @@ class ContactIndex:
             self.store.opted_out_in_brevo([(contact.email or 0, contact.id)])
             self.store.disown([contact.block("email")])
         return remote
+
+    @contextmanager
+    def owning(self, own: Collection[Block], by: timedelta = timedelta()) -> Iterator[None]:
+        """Around a write that sets these blocks, at once or `by` then.
+
+        They are noted first: after a crash, nothing else would tell whose they are. Only the
+        lease's holder touches the notes, since a woken worker's could undo its successor's.
+        """
+        if own:
+            with self._run.transaction() as session:
+                ContactStore(session, self._run.account.id).own(own, self.now() + by)
+        try:
+            yield
+        except TajoError as error:
+            if own and not isinstance(error, InDoubtError):
+                with self._run.transaction() as session:
+                    ContactStore(session, self._run.account.id).disown(own)
+            raise
 
     def mark_deleted(self, ids: Collection[int]) -> None:
         if ids:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from tajo_dagster.brevo.contacts import Values
 from tajo_dagster.brevo.replies import NotFoundError
 from tajo_dagster.engine.flow import Change
-from tajo_dagster.errors import InDoubtError, RejectedError, TajoError
+from tajo_dagster.errors import InDoubtError, RejectedError
 from tajo_dagster.flows.calls import in_parallel
 from tajo_dagster.flows.contacts.index import ContactIndex
 from tajo_dagster.flows.contacts.planner import Plan, Write
@@ -97,15 +97,10 @@ class Singles:
         blocks: list[Block] = [contact.block("email")] if edit.email_blacklisted else []
         blocks += [contact.block("sms")] if edit.sms_blacklisted else []
         if blocks:
-            # Noted first: after a crash, nothing else would tell whose block it is, or why.
+            # Noted first: after a crash, nothing else would tell why the contact is blocked.
             store.withdraw((plan.person.withdrawals or {}).items())
-            store.own(blocks, self._index.now())
-        try:
+        with self._index.owning(blocks):
             api.update(contact.id, edit)
-        except TajoError as error:
-            if not isinstance(error, InDoubtError):
-                store.disown(blocks)
-            raise
         return contact.id
 
     def _learn(self, plan: Plan, write: Write, error: RejectedError) -> None:

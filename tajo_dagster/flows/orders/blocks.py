@@ -1,12 +1,11 @@
 """The blocks that an order sets or lifts as a side effect."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 
 from tajo_dagster.brevo.contacts import Edit, Statistics
 from tajo_dagster.engine.flow import Change
-from tajo_dagster.errors import InDoubtError, LeaseLostError, TajoError
 from tajo_dagster.flows.calls import in_parallel
 from tajo_dagster.flows.contacts.index import ContactIndex
 from tajo_dagster.store.contacts import Block, Contact
@@ -14,18 +13,10 @@ from tajo_dagster.store.contacts import Block, Contact
 LANDS_WITHIN = timedelta(hours=1)  # a queued batch
 
 
-@contextmanager
-def owning(index: ContactIndex, changes: Sequence[Change]) -> Iterator[None]:
+def owning(index: ContactIndex, changes: Sequence[Change]) -> AbstractContextManager[None]:
     """Around a write: the contacts that it creates blocked are Tajo's to unblock on an opt-in."""
     blocks: list[Block] = [("email", c.record.identity or 0) for c in _creating(changes)]
-    index.store.own(blocks, index.now() + LANDS_WITHIN)
-    try:
-        yield
-    except TajoError as error:
-        # Once the lease is lost, the note may be the next run's.
-        if not isinstance(error, InDoubtError | LeaseLostError):
-            index.store.disown(blocks)
-        raise
+    return index.owning(blocks, LANDS_WITHIN)
 
 
 def after_landing(index: ContactIndex, changes: Sequence[Change]) -> None:

@@ -22,9 +22,9 @@ WHERE mine.id = before.id AND (
 RETURNING before.import_token IS NOT NULL, before.import_process;
 
 -- name: import_left_behind
-SELECT import_token IS NOT NULL
-    AND NOT EXISTS (SELECT FROM leases WHERE token = import_token AND is_live(leases))
-FROM accounts WHERE id = %(account)s;
+SELECT import_token::text, import_process FROM accounts
+WHERE id = %(account)s AND import_token IS NOT NULL
+    AND NOT EXISTS (SELECT FROM leases WHERE token = import_token AND is_live(leases));
 
 -- name: note_import
 UPDATE accounts SET import_process = %(process)s

@@ -12,6 +12,12 @@ ON CONFLICT (ledger, name) DO UPDATE SET open_pass = excluded.open_pass;
 UPDATE cursors SET watermark = greatest(watermark, %(watermark)s), rule = %(rule)s
 WHERE ledger = %(ledger)s AND name = %(cursor)s;
 
+-- name: void_other_rules
+-- Once this rule has written, an earlier one that comes back has to weigh every record again.
+UPDATE cursors SET rule = NULL WHERE ledger = %(ledger)s AND rule <> %(rule)s;
+UPDATE cursors SET open_pass = open_pass || '{"rule": ""}'
+WHERE ledger = %(ledger)s AND open_pass ->> 'rule' NOT IN (%(rule)s, '');
+
 -- name: delete
 DELETE FROM cursors WHERE ledger = %(ledger)s AND name = %(cursor)s;
 

@@ -52,10 +52,6 @@ SELECT id FROM records WHERE ledger = %(ledger)s AND parent IS NULL
     AND (%(since)s IS NULL OR version >= %(since)s)
 EXCEPT SELECT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
 
--- name: confirmed_unseen
-SELECT id FROM records WHERE ledger = %(ledger)s AND outcome = 'confirmed' AND echo IS NOT NULL
-EXCEPT SELECT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
-
 -- name: audience
 SELECT count(*) FROM records WHERE ledger = %(ledger)s AND member;
 
