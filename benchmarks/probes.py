@@ -17,6 +17,7 @@ from tajo_dagster.store.attempts import Request
 from tajo_dagster.store.migrate import open_database
 
 ANSWER = "Answer: "
+_COORDINATORS = "dagster._core.run_coordinator"
 TICKS = 3
 PATIENCE_SECONDS = 120
 
@@ -73,7 +74,7 @@ def launch(services: Services, sync_id: str) -> float:
     settings = prepare_home()
     home, sync = Path(settings["DAGSTER_HOME"]), services.sync(sync_id)
     config = yaml.safe_load((home / "dagster.yaml").read_text())
-    config["run_coordinator"] = {"module": "dagster", "class": "DefaultRunCoordinator"}
+    config["run_coordinator"] = {"module": _COORDINATORS, "class": "DefaultRunCoordinator"}
     config.pop("concurrency")
     (home / "dagster.yaml").write_text(yaml.safe_dump(config))
     ticket = tickets.issue(services.database, sync, Request("scheduled"), queued=True)

@@ -1,6 +1,8 @@
 """Brevo's calls for contacts, their attributes, lists and imports."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -13,6 +15,7 @@ from tajo_dagster.brevo.replies import BadRequestError, NotFoundError
 from tajo_dagster.errors import RejectedError
 
 PAGE = 1000
+PAGES_AHEAD = 4  # so that latency does not keep a long read below the rate limit
 IDS_PER_CALL = 20
 UNLIST_PER_CALL = 150
 IMPORT_BYTES = 8_000_000
@@ -73,7 +76,7 @@ class Edit(msgspec.Struct, rename="camel", omit_defaults=True):
 
 class Row(_Shape):
     email: str
-    attributes: Values
+    attributes: Values | msgspec.Raw
 
 
 class Attribute(_Shape):
@@ -118,15 +121,26 @@ class Contacts:
 
     def pages(self, since: datetime | None = None, offset: int = 0) -> Iterator[tuple[Page, int]]:
         """Each page, with the offset of the next."""
-        count = 0
-        while True:
-            page = self.page(since, offset)
-            # A deletion moves later rows up, past the offset.
-            dropped, count = max(0, count - page.count), page.count
-            offset = max(0, offset - dropped) if dropped else offset + len(page.contacts)
-            yield page, offset
-            if not dropped and (not page.contacts or offset >= count):
-                return
+        count, ahead = 0, deque[Future[Page]]()
+        with ThreadPoolExecutor(PAGES_AHEAD) as pool:
+            while True:
+                # Pages that were read side by side fit together only if no row came or went.
+                page = ahead.popleft().result() if ahead else None
+                if page is None or page.count != count:
+                    ahead.clear()
+                    page = self.page(since, offset)
+                is_steady = count in (0, page.count) and len(page.contacts) == PAGE
+                # A deletion moves later rows up, past the offset.
+                dropped, count = max(0, count - page.count), page.count
+                offset = max(0, offset - dropped) if dropped else offset + len(page.contacts)
+                yield page, offset
+                if not dropped and (not page.contacts or offset >= count):
+                    return
+                if is_steady:
+                    for start in range(offset, count, PAGE)[len(ahead) : PAGES_AHEAD]:
+                        ahead.append(pool.submit(self.page, since, start))
+                else:
+                    ahead.clear()
 
     def count(self, since: datetime | None = None) -> int:
         return self.page(since, limit=1).count

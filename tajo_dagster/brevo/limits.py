@@ -16,7 +16,7 @@ BASE_RATES = {"/contacts": 10.0, "POST /orders/status": 5.0, "POST /products": 2
 BASE_ALLOWANCE = 100
 SCHEDULE_SHARE = 0.3
 # Calls spaced at exactly the limit would overrun it whenever one is late.
-HEADROOM = 1.04
+HEADROOM = 1.03
 
 
 class Limit(NamedTuple):
@@ -70,8 +70,8 @@ class Limits:
             self.require(1)
             self._pace(HOURLY).spend()
         elif rate := self._rates[family]:
-            spacing = HEADROOM / rate
-            self._sleep(self._pace(family).book(spacing, spacing))
+            calls = max(1, int(rate))
+            self._sleep(self._pace(family).book_in_window(calls, HEADROOM * calls / rate))
 
     def observe(self, method: str, path: str, headers: Mapping[str, str], throttled: bool) -> None:
         """Learn from a reply. After a 429, waits for a short window and raises for a long one."""

@@ -1,5 +1,7 @@
 """The `tajo` command. Each command imports what it needs when it runs, so all start quickly."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -11,6 +13,9 @@ from tajo_dagster.errors import TajoError, UsageError
 def main() -> None:
     # Either signal then ends a run at a clean position, with its outcome recorded.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Searching Dagster's modules for cycles, as they load and at the exit, is a third of a run.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     sys.exit(invoke(sys.argv[1:]))
 
 

@@ -59,9 +59,9 @@ class Delivery:
         except BaseException:
             # The cursor stays, but what needed no write need not be weighed again.
             with suppress(LeaseLostError, StoreError):
-                self._commit(self._settling(quiet, None, touched))
+                self._commit(self._settling([], None, quiet, touched))
             raise
-        steps = [self._settling(last, reservation), self._settling(quiet, None, touched), advance]
+        steps = [self._settling(last, reservation, quiet, touched), advance]
         self.drain()
         if len(changes) >= LARGE and not 0 < len(last) < LARGE:
             self._uncommitted = {change.record.id for change in changes}
@@ -146,22 +146,27 @@ class Delivery:
         return reservation
 
     def _settling(
-        self, changes: Sequence[Change], reservation: int | None, touched: Sequence[Record] = ()
+        self,
+        sent: Sequence[Change],
+        reservation: int | None,
+        quiet: Sequence[Change] = (),
+        touched: Sequence[Record] = (),
     ) -> Step | None:
         """Counts the outcomes now, and returns the step that stores them."""
-        if not changes and not touched:
+        if not (sent or quiet or touched):
             return None
-        settled = changes if reservation is None else [c for c in changes if c.settled]
+        done = [change for change in sent if change.settled]
+        settled = [*done, *quiet]
         records, replaced = self._outcomes(settled)
         run = self._run
-        if reservation is not None and not changes[0].urgent:
-            run.delivered += len(settled)
+        if sent and not sent[0].urgent:
+            run.delivered += len(done)
         delivered = run.delivered
 
         def store(session: Session) -> None:
             if reservation is not None:
-                doubted = _reserved([change for change in changes if not change.settled])
-                self._ledger.complete(session, reservation, [c.key for c in settled], doubted)
+                doubted = _reserved([c for c in sent if not c.settled])
+                self._ledger.complete(session, reservation, [c.key for c in done], doubted)
                 if run.writes_left() is not None:
                     session.rows("attempts.note_delivered", token=run.token, delivered=delivered)
             self._ledger.save(session, [*records, *touched], replaced + [r.id for r in touched])

@@ -21,6 +21,7 @@ T = TypeVar("T", bound=Item)
 class Batch(NamedTuple, Generic[T]):
     items: list[T]
     position: Position  # where to go on once these are settled
+    is_part: bool = False  # the next one follows at once, and is best written with this one
 
 
 class Evidence(NamedTuple):

@@ -54,18 +54,17 @@ class ExportFile(Generic[N]):
         """Streams. The position also holds the `offset` of a line, and that `line`'s number."""
         decode = msgspec.json.Decoder(self.resource.shape).decode_lines
         offset, line, rows = (position.get(key, 0) for key in ("offset", "line", "rows"))
-        size = self.resource.bulk_batch_size
+        room = self.resource.bulk_batch_size
         pending: list[N] = []
         for block in download.blocks(self.client, self.url, offset, self.size):
             records = _decoded(decode, block)
             pending += records[rows - line :] if rows > line else records
-            # The last batch stays behind until the counts are checked.
-            while len(pending) > size:
-                rows += size
-                yield Batch(
-                    pending[:size], position | {"offset": offset, "line": line, "rows": rows}
-                )
-                pending = pending[size:]
+            # The last record stays behind until the counts are checked.
+            while (taken := min(room, len(pending) - 1)) > 0:
+                rows, room = rows + taken, room - taken
+                reached = position | {"offset": offset, "line": line, "rows": rows}
+                yield Batch(pending[:taken], reached, is_part=room > 0)
+                pending, room = pending[taken:], room or self.resource.bulk_batch_size
             offset, line = offset + len(block), line + len(records)
         self._check(line, line)
         if pending:

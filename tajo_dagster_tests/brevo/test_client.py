@@ -1,12 +1,15 @@
+import threading
 from contextlib import closing
 
 import pytest
 
+from tajo_dagster.brevo import contacts
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.contacts import Contacts, Edit
 from tajo_dagster.errors import InDoubtError, RejectedError, RetryError, StopError, WaitError
 from tajo_dagster.rules import BrevoSettings
 from tajo_dagster.sandbox import Sandbox
+from tajo_dagster.store.paces import Pace
 
 EMAIL = "one@example.com"
 
@@ -106,6 +109,37 @@ def test_a_deletion_between_pages_skips_nobody(box, brevo):
     box.faults.add("brevo", skip=1, times=1, before=lambda _: box.brevo.delete_contact(1005))
     seen = {remote.id for page, _ in Contacts(brevo).pages() for remote in page.contacts}
     assert seen == set(range(1, 1006))
+
+
+@pytest.mark.parametrize("change", ["add", "delete"])
+@pytest.mark.parametrize("overtaken", [10, 20, 50])
+def test_pages_that_overtake_each_other_skip_nobody(box, brevo, monkeypatch, change, overtaken):
+    monkeypatch.setattr(contacts, "PAGE", 10)
+    ids = [box.brevo.add_contact(f"{n}@example.com").id for n in range(95)]
+    api, next_is_read = Contacts(brevo), threading.Event()
+
+    def page(since, offset):
+        if offset == overtaken and not next_is_read.is_set():
+            assert next_is_read.wait(60)
+            if change == "add":
+                box.brevo.add_contact("new@example.com")
+            else:
+                box.brevo.delete_contact(ids.pop())
+        found = Contacts.page(api, since, offset, 10)
+        if offset == overtaken + 10:
+            next_is_read.set()
+        return found
+
+    api.page = page
+    assert {remote.id for found, _ in api.pages() for remote in found.contacts} >= set(ids)
+
+
+def test_a_seconds_calls_may_go_at_once_and_no_more(database):
+    pace = Pace(database, "calls")
+    windows = [round(pace.book_in_window(3, 1000) / 1000) for _ in range(7)]
+    assert windows == [0, 0, 0, 1, 1, 1, 2]
+    pace.correct(not_before=5000)
+    assert round(pace.book_in_window(3, 1000) / 1000) == 5
 
 
 @pytest.mark.parametrize("in_milliseconds", [False, True])

@@ -10,5 +10,5 @@ def blocks(page, language):
 
 
 def commands(page, *, on_demo=False):
-    lines = [line.removeprefix("tajo ") for line in blocks(page, "sh")]
+    lines = [line.removeprefix("tajo ").partition(" #")[0] for line in blocks(page, "sh")]
     return [line for line in lines if ("demo" in line) == on_demo]

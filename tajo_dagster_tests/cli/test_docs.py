@@ -12,9 +12,9 @@ from tajo_dagster_tests.harness import consenting
 
 
 @pytest.mark.sandbox(customers=10, products=2, orders=3)
-def test_the_commands_page(cli, tajo, box):
+def test_the_commands_and_backfills_pages(cli, tajo, box):
     tajo.publish("acme/orders")
-    for line in commands("commands.md"):
+    for line in commands("commands.md") + commands("backfills.md") + commands("orders.md"):
         cli(line)
     assert box.brevo.mailable(7) == consenting(box.shop)
 

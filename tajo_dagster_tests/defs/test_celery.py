@@ -4,12 +4,15 @@ from pathlib import Path
 
 import psutil
 import pytest
+import yaml
 from dagster import DagsterRunStatus as Run
 
 from tajo_dagster_tests.defs.deployment import deployed, free_port
 
-LAUNCHER = Path(__file__).parents[2] / "deploy/celery.yaml"
-WORKER = "celery -A dagster_celery.app worker -Q dagster --concurrency 1 --max-tasks-per-child 1"
+DEPLOY = Path(__file__).parents[2] / "deploy"
+LAUNCHER = DEPLOY / "celery.yaml"
+COMPOSED = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]["worker"]["command"]
+WORKER = f"{COMPOSED} --concurrency 1"
 
 
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="needs redis-server")

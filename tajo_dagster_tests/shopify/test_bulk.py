@@ -1,6 +1,7 @@
 """Exports: starting, waiting, downloading, and giving way to paging."""
 
 import json
+from itertools import accumulate
 from random import Random
 
 import pytest
@@ -109,8 +110,9 @@ def test_a_download_resumes_at_every_position(box, client, monkeypatch, chunk, h
     everything = [item for batch in batches for item in batch.items]
     assert ids(everything) == ids(box.shop.customers)
     monkeypatch.setattr(download, "CHUNK_BYTES", 700)
-    for done, batch in enumerate(batches, 1):
-        assert read(source, position=batch.position) == everything[4 * done :]
+    for batch, done in zip(batches, accumulate(len(it.items) for it in batches), strict=True):
+        assert read(source, position=batch.position) == everything[done:]
+        assert batch.is_part == (done % 4 > 0 and done < len(everything))
     assert box.shop.downloads[-1]["range"]
     assert "Page" not in operations(box)
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
+from msgspec import Raw
+
 from tajo_dagster.brevo.contacts import Remote, Row
 from tajo_dagster.engine.flow import Change
 from tajo_dagster.engine.run import Run
@@ -20,6 +22,7 @@ PATIENCE_SECONDS = 900
 class Imports:
     def __init__(self, run: Run, index: ContactIndex, list_id: int) -> None:
         self._run, self._index, self._list_id = run, index, list_id
+        self._first_pause = FIRST_POLL
 
     def finish_left_behind(self) -> None:
         """A dead run's import may still land, on top of anything written now."""
@@ -42,7 +45,7 @@ class Imports:
         try:
             pending = {c.payload.email: c for c in (self._present(chunk) if updates else chunk)}
             rows = [
-                _row(change) if updates else Row(email, change.payload.sending)
+                _row(change) if updates else Row(email, Raw(change.payload.encoded))
                 for email, change in pending.items()
             ]
             process = rows and self._index.api.start_import(rows, self._list_id, updates=updates)
@@ -84,10 +87,11 @@ class Imports:
         ]
 
     def _await(self, process: int | None, is_done: Callable[[bool], bool]) -> None:
-        waited, pause, ask_at = 0.0, FIRST_POLL, FIRST_QUESTION
+        waited, pause, ask_at = 0.0, self._first_pause, FIRST_QUESTION
         while waited < PATIENCE_SECONDS:
             self._run.sleep(pause)
-            waited, pause = waited + pause, min(pause * 1.5, LONGEST_POLL)
+            waited += pause
+            pause = min(max(waited / 3, FIRST_POLL), LONGEST_POLL)
             has_ended = False
             if waited > UNDISTURBED_SECONDS:
                 self._run.interrupt()
@@ -99,6 +103,8 @@ class Imports:
                     if waited > UNDISTURBED_SECONDS:
                         raise
             if is_done(has_ended) or has_ended:
+                # The next import will take about as long, and each look before then costs a call.
+                self._first_pause = min(max(waited * 0.95, FIRST_POLL), LONGEST_POLL)
                 return
         raise InDoubtError(
             f"A Brevo import has not finished after {PATIENCE_SECONDS // 60} minutes. The next "
@@ -106,8 +112,7 @@ class Imports:
         )
 
     def _read_back(self, pending: dict[str, Change], has_ended: bool) -> bool:
-        if has_ended or self._index.api.count(self._index.mark()) >= len(pending):
-            self._index.refresh(partial(self._confirm, pending))
+        self._index.refresh(partial(self._confirm, pending), 0 if has_ended else len(pending))
         return not pending
 
     def _confirm(self, pending: dict[str, Change], remotes: Sequence[Remote]) -> None:

@@ -26,6 +26,8 @@ STORE_EVERY = 50_000
 # After this many contacts in a row prove deleted, absence from a lookup by id is believed.
 PROVEN_ABSENT = 20
 
+EachPage = Callable[[Sequence[Remote]], None]
+
 
 @lru_cache(maxsize=1024)
 def _joined(ids: tuple[int, ...] | None) -> str:
@@ -80,17 +82,19 @@ class ContactIndex:
         self._mark = max(filter(None, (self._mark, stored)), default=None)
         return self._mark
 
-    def refresh(self, each_page: Callable[[Sequence[Remote]], None] | None = None) -> None:
-        """Read what changed since the mark. It is stored at the next `flush`."""
-        self._read(self.mark(), each_page)
+    def refresh(self, each_page: EachPage | None = None, at_least: int = 0) -> None:
+        """Read what changed since the mark, if that many did. It is stored at the next `flush`."""
+        self._read(self.mark(), each_page, at_least)
 
     def _read(
-        self, since: datetime | None, each_page: Callable[[Sequence[Remote]], None] | None = None
+        self, since: datetime | None, each_page: EachPage | None = None, at_least: int = 0
     ) -> datetime:
-        began, times = None, []
+        began, times = None, list[datetime | None]()
         report = self._run.progress("Reading Brevo's contacts", 0)
         for page, offset in self.api.pages(since):
             began = began or self.now()
+            if not times and page.count < at_least:
+                return began
             self.take(page.contacts)
             if each_page:
                 each_page(page.contacts)

@@ -29,6 +29,7 @@ class Person(msgspec.Struct, gc=False):
     values: Values  # what the rule maps; the phone only with SMS consent
     sending: Values  # those that can go: the planner may drop the phone
     refusal: str | None = None
+    encoded: bytes = b""  # `sending`, as JSON
     phone: int | None = None  # hash of the number, whatever its consent
     sms: SmsConsent | None = None
     # The hashes of the address and the number that were unsubscribed, and when.
@@ -87,7 +88,8 @@ class Mapper:
             if refusal:
                 record.outcome, record.reason = REFUSED, refusal
             else:
-                record.member, record.echo = True, hashed(encode(values))
+                person.encoded = encoded = encode(values)
+                record.member, record.echo = True, hashed(encoded)
             record.recheck = person.withdrawals is not None
             evidence = (record.identity, record.consent, record.opt_in, record.consent_at)
             decisive = (record.id, evidence, record.reason, list_id, record.echo, phone)

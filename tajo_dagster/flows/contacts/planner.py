@@ -150,7 +150,8 @@ class Plan(Case):
                 self._unlist(old)
                 self._empty(old, self.written)
         sending = person.sending = self._sendable(contact)
-        record.echo = self._run.account.hash(encode(sending))
+        person.encoded = encode(sending)
+        record.echo = self._run.account.hash(person.encoded)
         # What the rule no longer maps is left alone, but remembered for an erasure.
         retired = self.written - self.rule.fields.keys() if contact == old else set()
         if "SMS" not in retired:

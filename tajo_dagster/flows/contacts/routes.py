@@ -10,7 +10,7 @@ from tajo_dagster.store.records import IN_DOUBT
 # Below this, single calls are done before an import and its read-back would be.
 IMPORT_FROM = 25
 LARGE_CHUNK = 5000
-_ROW_OVERHEAD = len('{"email":"attributes":}')
+_ROW_OVERHEAD = len('{"email":,"attributes":}')
 
 
 def chunks(changes: Sequence[Change]) -> list[list[Change]]:
@@ -65,8 +65,9 @@ def _without_rivals(changes: list[Change], singles: list[Change]) -> list[Change
 
 
 def _within_size(changes: list[Change]) -> list[list[Change]]:
-    rows = [(change.payload.email, change.payload.sending) for change in changes]
-    if len(rows) == 1 or len(encode(rows)) + _ROW_OVERHEAD * len(rows) <= IMPORT_BYTES:
+    people = [change.payload for change in changes]
+    size = len(encode([person.email for person in people])) + _ROW_OVERHEAD * len(people)
+    if len(people) == 1 or size + sum([len(person.encoded) for person in people]) <= IMPORT_BYTES:
         return [changes]
     half = len(changes) // 2
     return _within_size(changes[:half]) + _within_size(changes[half:])

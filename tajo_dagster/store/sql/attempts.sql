@@ -92,11 +92,6 @@ WHERE sync = %(sync)s AND state = ANY (%(states)s) AND kind = ANY (%(kinds)s);
 SELECT kind, state, number, due_at, run_id FROM attempts
 WHERE sync = %(sync)s AND state <> 'done' AND (queued OR state = 'running') ORDER BY due_at;
 
--- name: last
-SELECT kind, outcome, message, counts, finished_at, run_id FROM attempts
-WHERE sync = %(sync)s AND kind = ANY (%(kinds)s) AND state = 'done'
-ORDER BY finished_at DESC LIMIT 1;
-
 -- name: prune
 DELETE FROM attempts WHERE finished_at < now() - interval '35 days'
     OR (state = 'due' AND NOT queued AND due_at < now() - interval '1 day');

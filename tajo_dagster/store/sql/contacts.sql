@@ -19,11 +19,10 @@ SELECT EXISTS (SELECT FROM contacts WHERE account = %(account)s);
 -- name: known
 -- The subselects hide each array's size, which keeps the plan one pass through the index.
 SET LOCAL enable_seqscan = off;
-SELECT hash FROM opt_outs WHERE hash = ANY (
-    (SELECT %(emails)s::bigint[] || %(phones)s::bigint[])::bigint[]
-)
-UNION ALL SELECT email FROM contacts WHERE email = ANY ((SELECT %(emails)s::bigint[])::bigint[])
-UNION ALL SELECT phone FROM contacts WHERE phone = ANY ((SELECT %(phones)s::bigint[])::bigint[]);
+WITH wanted AS MATERIALIZED (SELECT %(emails)s::bigint[] AS emails, %(phones)s::bigint[] AS phones)
+SELECT hash FROM opt_outs WHERE hash = ANY ((SELECT emails || phones FROM wanted)::bigint[])
+UNION ALL SELECT email FROM contacts WHERE email = ANY ((SELECT emails FROM wanted)::bigint[])
+UNION ALL SELECT phone FROM contacts WHERE phone = ANY ((SELECT phones FROM wanted)::bigint[]);
 
 -- name: by_id
 SELECT c.* FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (
