@@ -32,7 +32,7 @@ bench:
 soak:
 	@scripts/sync-venv
 	@scripts/ensure-program postgresql
-	TAJO_SEEDS=$(or $(TAJO_SEEDS),1000) $(BIN)/pytest tajo_dagster_tests/proof/test_simulation.py
+	TAJO_SEEDS=$(or $(TAJO_SEEDS),1000) $(BIN)/pytest -n auto tajo_dagster_tests/proof/test_simulation.py
 
 # Programs from conda-forge land here when the system has none.
 export PATH := $(PATH):$(CURDIR)/.tools/redis/bin

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from datetime import timedelta
 from pathlib import Path
 
 import yaml
@@ -134,6 +135,15 @@ class Tajo:
 
     def mark(self):
         return len(self.box.brevo.journal)
+
+
+def age_paces(database, seconds):
+    """Postgres's clock cannot be moved, so the rate limits that it keeps are aged instead."""
+    with database.session() as session:
+        session.execute(
+            "LOCK paces; UPDATE paces SET free_at = free_at - %(by)s, reset_at = reset_at - %(by)s",
+            {"by": timedelta(seconds=seconds)},
+        )
 
 
 def consenting(shop):

@@ -100,7 +100,7 @@ def test_products_go_singly_rather_than_eat_the_schedules_share(tajo, box, spent
     limit_brevo(tajo)
     box.brevo.allowance.spend("other", spent)
     box.requests.clear()
-    assert tajo.attempt(PRODUCTS, queued=True).outcome == "succeeded"
+    tajo.run(PRODUCTS, queued=True)
     assert_all_arrived_once(tajo, box, PRODUCTS)
     assert bool(tajo.writes(kind="batch")) == batched
     assert bool(tajo.writes(kind="single")) == bool(spent)

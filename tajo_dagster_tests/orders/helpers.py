@@ -1,4 +1,5 @@
 from tajo_dagster.sandbox.brevo.limits import family_of
+from tajo_dagster_tests.harness import age_paces
 
 ORDERS = "acme/orders"
 LIVE = {"method": "POST", "path": "/orders/status$"}
@@ -50,11 +51,7 @@ def limit_brevo(tajo):
 
     def sleep(seconds):
         tajo.box.clock.advance(seconds)
-        tajo.sql(
-            "UPDATE paces SET free_at = free_at - %(s)s * interval '1 second', "
-            "reset_at = reset_at - %(s)s * interval '1 second'",
-            s=seconds,
-        )
+        age_paces(tajo.database, seconds)
 
     tajo.box.brevo.limits = True
     tajo.services.sleep = sleep

@@ -7,6 +7,7 @@ from random import Random
 from tajo_dagster.alerts.watch import watch_once
 from tajo_dagster.operations.runs import work
 from tajo_dagster.sandbox import Activity
+from tajo_dagster_tests.harness import age_paces
 from tajo_dagster_tests.proof import weather
 from tajo_dagster_tests.proof.loads import (
     CONTACTS,
@@ -88,13 +89,9 @@ class Simulation:
         self.oracle.observe()
 
     def wait(self, seconds):
-        """Postgres's clock cannot be moved, so the rate limits that it keeps are aged instead."""
         self.box.clock.advance(seconds)
         if seconds:
-            self.tajo.sql(
-                "UPDATE paces SET free_at = free_at - %(by)s, reset_at = reset_at - %(by)s",
-                by=timedelta(seconds=seconds),
-            )
+            age_paces(self.tajo.database, seconds)
 
     def trade(self, seconds, changes):
         """Many changes share a second, and the last come too late for search to have them."""
