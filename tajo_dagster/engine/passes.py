@@ -65,7 +65,7 @@ class Passes:
                     if not ids and position == reached.position:
                         continue
                     if self._is_stale(opened, position):
-                        changes = self._without_deleted(changes)
+                        changes = self._freshened(changes)
                     page = f"{reached.id}/{json(reached.position)}"
                     reached = replace(reached, position=position, read=reached.read + len(ids))
                     self._settle(cursor, reached, changes, ids, page)
@@ -90,17 +90,22 @@ class Passes:
         is_old = self._source.now() - opened.started > self._run.sync.policy.overlap
         return is_old and self._source.is_snapshot(position)
 
-    def _without_deleted(self, changes: list[Change]) -> list[Change]:
-        """A deleted record has no newer version that could overtake the export's."""
+    def _freshened(self, changes: list[Change]) -> list[Change]:
+        """No search shows a deletion or a silent change, so members are read again by id.
+
+        That is too slow for a large load, where a count at least shows who is gone.
+        """
         if not self._flow.keeps_records:
             return changes
         members = [change for change in changes if change.record.member]
-        ids, deleted = [c.record.id for c in diff(self._run.ledger, members).changed], set[str]()
+        ids = [change.record.id for change in diff(self._run.ledger, members).changed]
+        fresh, outdated = list[Change](), set[str]()
         for _, part in _parts(ids, COUNTED):
             self._run.interrupt()
-            if self._source.count_among(part, Window()) != len(part):
-                deleted |= set(part).difference(item.id for item in self._source.fetch(part))
-        return [change for change in changes if change.record.id not in deleted]
+            if len(ids) <= BY_ID or self._source.count_among(part, Window()) != len(part):
+                fresh += assess(self._flow, self._source.fetch(part), self.scope)
+                outdated.update(part)
+        return [change for change in changes if change.record.id not in outdated] + fresh
 
     def _read_recent(self, cursor: Cursor, reached: Pass) -> None:
         """Whatever has changed since shortly before the pass began."""

@@ -27,7 +27,7 @@ class Witness:
         window = self._pass.window
         evidence = self._source.evidence(window)
         unread = self._unread(evidence)
-        short = max(evidence.total - self._cursor.count_seen(), self._overdue(unread))
+        short = max(evidence.total - self._seen_and_counted(evidence), self._overdue(unread))
         for wait in WAITS:
             if short <= 0 or short <= self._accepted():
                 break
@@ -48,6 +48,13 @@ class Witness:
         unseen = self._cursor.not_seen([item.id for item in expected]) if expected else ()
         return [item for item in expected if item.id in unseen]
 
+    def _seen_and_counted(self, evidence: Evidence) -> int:
+        """A new record that the count still lacks must not make up for a withheld one."""
+        new = {item.id for item in evidence.newest if item.updated_at >= self._recent}
+        seen = sorted(new - self._cursor.not_seen(new)) if new else []
+        uncounted = max(0, len(seen) - self._source.count_among(seen, self._pass.window))
+        return self._cursor.count_seen() - uncounted
+
     def _overdue(self, unread: list[Item]) -> int:
         return sum(item.updated_at < self._recent for item in unread)
 
@@ -58,7 +65,7 @@ class Witness:
             count = min(earlier.total, evidence.total)  # a burst hides how many came after the read
         else:
             count = evidence.total - len(self._cursor.not_seen(arrived))
-        short = count - self._cursor.count_seen()
+        short = count - self._seen_and_counted(evidence)
         if short > 0:
             short -= self._deleted()
         return max(short, self._overdue(unread))

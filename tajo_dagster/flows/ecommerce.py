@@ -138,7 +138,7 @@ def turn_away(change: Change, outcome: str, reason: str | None) -> None:
     """Brevo keeps what it held, so the ledger does too."""
     record, stored = change.record, change.stored
     record.outcome, record.reason = outcome, reason
-    record.wrote = stored.wrote if stored else None
+    record.wrote, record.doubted = (stored.wrote, stored.doubted) if stored else (None, None)
     record.echo = stored.echo if stored and not is_in_doubt(change) else None
     change.settled = True
 

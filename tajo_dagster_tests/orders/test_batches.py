@@ -142,3 +142,37 @@ def test_a_batch_is_explicitly_historical_and_within_its_size(tajo, box, history
     tajo.run(ORDERS, **EVERYTHING)
     assert len(box.brevo.orders) == 30
     assert all(post.json()["historical"] is True and len(post.body) <= 5000 for post in posts)
+
+
+def test_an_order_that_showed_all_along_is_no_sign_of_a_slow_batch(tajo, box, history):
+    quiet, cancelled = history(2)
+    tajo.run(ORDERS, **EVERYTHING)
+    box.shop.update_order(quiet, coupons=("LATE",), touch=False)
+    box.shop.cancel_order(cancelled)
+    box.brevo.quirks.order_batch_seconds = 45
+    assert tajo.run(ORDERS, **EVERYTHING).counts["written"] == 2
+    box.clock.advance(minutes=5)
+    assert writes_of(tajo, quiet) == writes_of(tajo, cancelled) == ["batch"] * 2
+
+
+def test_an_order_refused_while_in_doubt_is_looked_for_before_it_goes(tajo, box, buyer, history):
+    [order] = history(1)
+    box.faults.add("brevo", **BATCH, lose_reply=True, times=1)
+    assert tajo.attempt(ORDERS, **EVERYTHING).outcome == "failed"
+    box.shop.update_customer(buyer, email_state="PENDING")
+    tajo.run(ORDERS, **EVERYTHING)
+    assert standing(tajo, order) == ("refused", "pending")
+    box.shop.subscribe(buyer)
+    tajo.run(ORDERS, **EVERYTHING)
+    assert (standing(tajo, order), writes_of(tajo, order)) == (("confirmed", None), ["batch"])
+
+
+def test_billing_that_an_unlinked_order_never_had_is_no_change(tajo, box, buyer, history):
+    [order] = history(1)
+    box.brevo.opt_out(box.brevo.add_contact(buyer.email).id)
+    tajo.publish(ORDERS, buyers="all")
+    tajo.run(ORDERS, **EVERYTHING)
+    assert order.billing_address
+    box.shop.erase_customer(buyer)
+    tajo.run(ORDERS, **EVERYTHING)
+    assert writes_of(tajo, order) == ["batch"]

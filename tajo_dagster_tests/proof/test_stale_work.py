@@ -12,13 +12,19 @@ ENDINGS = {
     "erased": lambda shop, customer: shop.erase_customer(customer),
     "deleted": lambda shop, customer: shop.delete_customer(customer),
     "moved": lambda shop, customer: shop.update_customer(customer, email="moved@example.com"),
+    "silently": lambda shop, customer: shop.unsubscribe(customer, touch=False),
 }
 
 
-@pytest.mark.parametrize("end_consent", ENDINGS.values(), ids=ENDINGS)
+@pytest.mark.parametrize(
+    ("ending", "by_id"), [*((ending, 1000) for ending in ENDINGS), ("deleted", 1)]
+)
 @pytest.mark.usefixtures("small_scale")
 @pytest.mark.sandbox(customers=100)
-def test_an_export_resumed_days_later_mails_nobody_who_has_left(tajo, box, end_consent):
+def test_an_export_resumed_days_later_mails_nobody_who_has_left(
+    tajo, box, monkeypatch, ending, by_id
+):
+    monkeypatch.setattr("tajo_dagster.engine.passes.BY_ID", by_id)
     oracle = Oracle(box)
     tajo.publish()
     box.faults.add("brevo", path="/contacts/import$", skip=1, status=503)
@@ -28,7 +34,7 @@ def test_an_export_resumed_days_later_mails_nobody_who_has_left(tajo, box, end_c
 
     *_, last = filter(consents, box.shop.customers)
     assert not tajo.record(last)
-    end_consent(box.shop, last)
+    ENDINGS[ending](box.shop, last)
     oracle.observe()
     box.clock.advance(days=2)
     tajo.run()

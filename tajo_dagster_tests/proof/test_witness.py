@@ -2,6 +2,7 @@
 
 import pytest
 
+from tajo_dagster.shopify.documents import NEWEST
 from tajo_dagster_tests.proof.loads import CATEGORIES, CONTACTS, ORDERS, PRODUCTS, Load
 from tajo_dagster_tests.proof.simulation import HOUR, MINUTE, Simulation
 
@@ -87,11 +88,19 @@ def test_no_false_alarm_in_a_thousand_runs_of_a_healthy_shop(tajo, box):
     shop.calm("sweep")
 
 
-def test_the_sweep_mends_what_a_trailing_count_lets_through(tajo, box):
+def test_a_trailing_count_does_not_excuse_a_withheld_record(tajo, box):
     """The count lacks a new record just as the read lacks an old one, so the two agree."""
     work, [hidden] = with_new_records(tajo, CONTACTS, 1)
     box.shop.quirks.count_lag = 600
     box.shop.add_customer()
+    read_short(work, withhold=[hidden.id])
+
+
+def test_the_sweep_mends_what_a_count_that_trails_a_burst_lets_through(tajo, box):
+    work, [hidden] = with_new_records(tajo, CONTACTS, 1)
+    box.shop.quirks.count_lag = 600
+    for _ in range(NEWEST + 1):
+        box.shop.add_customer()
     box.faults.add("shopify", withhold=[hidden.id])
     work.run()
     box.faults.clear()

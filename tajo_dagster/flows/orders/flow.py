@@ -20,7 +20,7 @@ from tajo_dagster.engine.flow import GONE, Change, Estimate
 from tajo_dagster.engine.run import Run
 from tajo_dagster.engine.syncing import SCHEDULED
 from tajo_dagster.flows.ecommerce import EcommerceFlow, turn_away
-from tajo_dagster.flows.orders.buyers import Buyers
+from tajo_dagster.flows.orders.buyers import UNLINKED, Buyers
 from tajo_dagster.flows.orders.readback import THOROUGH, ReadBack
 from tajo_dagster.flows.orders.reasons import LEFT, REASONS
 from tajo_dagster.flows.orders.sales import Mapper, echoes, encode
@@ -71,7 +71,7 @@ class OrderFlow(EcommerceFlow[Order]):
             record, stored, sale = change.record, change.stored, change.payload
             if sale is None:
                 turn_away(change, REFUSED, GONE)
-            elif stored and stored.outcome == CONFIRMED and stored.wrote == record.wrote:
+            elif stored and stored.outcome == CONFIRMED and _is_as_sent(record, stored):
                 turn_away(change, CONFIRMED, stored.reason)  # only the buyer has changed
             elif sale.exclusion:
                 turn_away(change, REFUSED, sale.exclusion)
@@ -167,6 +167,12 @@ class OrderFlow(EcommerceFlow[Order]):
     def _echoes(self, offset: int) -> tuple[dict[str, int], int]:
         page = self._api.page(OrderQuery("asc"), offset)
         return echoes(self._run.account, page.orders), page.count
+
+
+def _is_as_sent(record: Record, stored: Record) -> bool:
+    """`wrote` is a digest of the sale, then one of the billing, which an unlinked order lacks."""
+    parts = 1 if stored.reason == UNLINKED else 2
+    return str(record.wrote).split()[:parts] == str(stored.wrote).split()[:parts]
 
 
 def _pages(orders: int) -> int:

@@ -62,7 +62,8 @@ class Mapper:
         sale = Sale(order, body, email, no_consent, self._exclusion(order, no_consent))
         # Lines count by their own ids, so that deleting a product does not rewrite its orders.
         lines = sorted((line.id, line.current_quantity, _price(line)) for line in order.line_items)
-        record.wrote = str(hashed(encode(body | {"updatedAt": None, "products": lines})))
+        sold = body | {"updatedAt": None, "products": lines, "billing": None}
+        record.wrote = f"{hashed(encode(sold))} {hashed(encode(body['billing']))}"
         record.echo = _echo(self._account, order.updated_at, body["status"], body["amount"])
         record.digest = hashed(encode((record.wrote, sale.exclusion, no_consent, email)))
         return Change(record, sale)

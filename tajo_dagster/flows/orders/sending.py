@@ -114,7 +114,10 @@ class Sender:
             self._run.sleep(wait)
             is_last = wait == waits[-1] or len(missing) < len(sent)
             patience = THOROUGH if is_last else GLANCE
-            if landed := self._read_back.landed(list(missing.values()), patience, sent_at):
+            landed = self._read_back.landed(list(missing.values()), patience, sent_at)
+            if not is_last and len(landed) < len(sent) and all(map(_showed_before, landed)):
+                continue
+            if landed:
                 yield landed
             for change in landed:
                 del missing[change.record.id]
@@ -122,13 +125,19 @@ class Sender:
                 return
 
 
+def _showed_before(change: Change) -> bool:
+    """The list shows the same before and after this write, which is then no sign of its batch."""
+    return change.stored is not None and change.stored.echo == change.record.echo
+
+
 def _was_missed(change: Change) -> bool:
     return change.payload.was_missed or bool(change.stored and change.stored.reason == NOT_STORED)
 
 
 def needs_a_look(change: Change) -> bool:
-    """Unless it was just looked for, or the list would show the same before and after."""
+    """Unless it was just looked for, or a look could not tell."""
     stored = change.stored
     if stored is None or change.payload.was_missed:
         return False
-    return is_in_doubt(change) and stored.echo != change.record.echo
+    # One that was refused while in doubt may have landed all the same.
+    return (is_in_doubt(change) or bool(stored.doubted)) and not _showed_before(change)

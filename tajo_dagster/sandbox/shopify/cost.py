@@ -43,7 +43,7 @@ class Bucket:
 
     def available(self) -> float:
         now = self._shop.clock.time()
-        self._used = max(0.0, self._used - (now - self._at) * self.rate)
+        self._used = max(0.0, self._used - max(0.0, now - self._at) * self.rate)
         self._at = now
         return 20 * self.rate - self._used
 
