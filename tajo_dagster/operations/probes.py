@@ -35,6 +35,8 @@ def _search(source: ShopifySource[Any]) -> Finding:
     times = [item.updated_at for item in newest]
     if times != sorted(times, reverse=True):
         return Finding("warning", "It is out of order, perhaps for a recent edit. Try again.")
+    if total > 1 and source.count_among([newest[-1].id], Window()) > 1:
+        return Finding("warning", "Its count ignores ids, which makes the witness less exact.")
     if not source.fetch([item.id for item in newest[:3]]):
         return Finding("failed", f"Its records are not found by id, as if deleted. {_REPORT}")
     return Finding("ok", f"Counts exactly ({total:,}), filters by time, sorts, and finds by id.")
