@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from tajo_dagster.local.postgres import database_url
+from tajo_dagster.local.database_url import database_url
 from tajo_dagster.operations import lifecycle, previews, tickets
 from tajo_dagster.operations.services import Services
 from tajo_dagster.store.attempts import Request

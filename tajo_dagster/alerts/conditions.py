@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 from cronsim import CronSim
 
 from tajo_dagster.alerts.facts import SyncFacts, WorkspaceFacts
+from tajo_dagster.flows.contacts.reasons import BLOCK_REJECTED
 from tajo_dagster.rules import Sync, duration_text
 from tajo_dagster.shopify.client import API_RETIRES, API_VERSION
 
@@ -239,6 +240,9 @@ def differences(facts: SyncFacts) -> Verdict:
 
 
 def mailable_without_consent(facts: SyncFacts) -> Verdict:
+    for group in facts.rejections:
+        if group.reason == BLOCK_REJECTED:
+            return [Finding(f"Brevo would not block {group.records:,} contacts.", group.since)]
     return _compared(facts, without_consent=True)
 
 

@@ -12,7 +12,7 @@ import msgspec
 from tajo_dagster.operations.state import state_of
 from tajo_dagster.rules import Catalog, Sync
 from tajo_dagster.store.database import Session
-from tajo_dagster.store.syncs import Published
+from tajo_dagster.store.syncs import Published, all_published
 
 T = TypeVar("T")
 
@@ -143,9 +143,8 @@ def gather(
     failing = _grouped(session, "alerts.failing_routes", lambda route, since: (route, since))
     reachable = {row[0]: row[1] for row in session.rows("alerts.reachable")}
     members = defaultdict(list)
-    for row in sorted(session.rows("syncs.load", sync=None), key=lambda row: row[0]):
-        published = Published(*row)
-        sync, workspace = published.sync, published.sync.partition("/")[0]
+    for sync, published in sorted(all_published(session).items()):
+        workspace = sync.partition("/")[0]
         members[workspace].append(
             SyncFacts(
                 now,

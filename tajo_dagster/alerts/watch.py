@@ -12,7 +12,7 @@ from tajo_dagster.alerts.kinds import KINDS, TOPICS, headline
 from tajo_dagster.alerts.messages import inert
 from tajo_dagster.alerts.routes import Sent
 from tajo_dagster.errors import StopError, StoreError
-from tajo_dagster.local.postgres import database_url
+from tajo_dagster.local.database_url import database_url
 from tajo_dagster.operations import tickets
 from tajo_dagster.store.database import Database
 from tajo_dagster.store.migrate import open_database
@@ -28,7 +28,6 @@ class WatchReport:
     delivered: int = 0
     pending: int = 0
     problems: list[str] = field(default_factory=list)  # of the watch itself, not of a sync
-    is_postgres_reachable: bool = True
 
     @property
     def exit_code(self) -> int:
@@ -56,7 +55,7 @@ def watch_once(folder: Path | None = None) -> WatchReport:
             _watch(database, folder, report)
     except (StoreError, StopError) as error:
         alert, results = outage.announce(folder, str(error))
-        report.is_postgres_reachable, report.open = False, [alert]
+        report.open = [alert]
         report.problems.append(
             "The checks could not run, so the alert went straight to the routes."
         )

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from urllib.parse import quote
 
 import msgspec
+from more_itertools import chunked
 
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.replies import BadRequestError, NotFoundError
@@ -146,8 +147,8 @@ class Contacts:
         return self.page(since, limit=1).count
 
     def by_ids(self, ids: Sequence[int]) -> Iterator[Remote]:
-        for start in range(0, len(ids), IDS_PER_CALL):
-            params = {"ids": ids[start : start + IDS_PER_CALL], "limit": IDS_PER_CALL}
+        for part in chunked(ids, IDS_PER_CALL):
+            params = {"ids": part, "limit": IDS_PER_CALL}
             yield from self._brevo.read("/contacts", Page, params).contacts
 
     def get(self, who: int | str) -> Remote | None:

@@ -15,6 +15,7 @@ HOURLY = "hourly"
 BASE_RATES = {"/contacts": 10.0, "POST /orders/status": 5.0, "POST /products": 2.0}
 BASE_ALLOWANCE = 100
 SCHEDULE_SHARE = 0.3
+CALLS_AN_HOUR = round(BASE_ALLOWANCE * (1 - SCHEDULE_SHARE))  # for all other work
 # Calls spaced at exactly the limit would overrun it whenever one is late.
 HEADROOM = 1.03
 

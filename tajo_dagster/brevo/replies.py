@@ -66,6 +66,9 @@ def error_for(reply: Reply, call: str, *, is_write: bool) -> TajoError:
         if taken := problem.metadata and problem.metadata.duplicate_identifiers:
             return RejectedError("duplicate_parameter", frozenset(map(str.lower, taken)))
         if not _ABOUT_THE_ACCOUNT.search(message):
+            if "already" in message:  # the metadata is optional
+                taken = frozenset(["sms" if re.search("sms|phone", message) else "email"])
+                return RejectedError("duplicate_parameter", taken)
             return RejectedError("invalid_email" if "email" in message else code)
     kind = BadRequestError if status == 400 else StopError
     return kind(f"{said} It is not about one record: run tajo doctor, and check the account.")

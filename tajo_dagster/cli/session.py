@@ -19,7 +19,7 @@ SyncId = Annotated[
 @contextmanager
 def open_services(sync: str | None = None) -> Iterator["Services"]:
     """A wrong name or file of `sync` is reported before Postgres is started or asked."""
-    from tajo_dagster.local.postgres import database_url
+    from tajo_dagster.local.database_url import database_url
     from tajo_dagster.operations.services import Services
     from tajo_dagster.rules import load_sync
     from tajo_dagster.store.migrate import open_database

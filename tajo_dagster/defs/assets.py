@@ -42,6 +42,9 @@ def sync_asset(sync: Sync) -> AssetsDefinition:
         summary = yield from running.attempt(op_context, sync_id, Request("person"))
         if summary.outcome == "succeeded":
             yield MaterializeResult(asset_key=key, metadata=pages.run_page(summary))
+            # Dagster hides a check's result once its asset is materialized again.
+            with context.resources.tajo.services() as services:
+                services.database.rows("alerts.show_again", sync=sync_id)
 
     return run
 

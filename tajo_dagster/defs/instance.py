@@ -7,9 +7,9 @@ from pathlib import Path
 
 from dagster import DagsterInstance
 
+from tajo_dagster.local.database_url import database_url
 from tajo_dagster.local.environment import env_file
 from tajo_dagster.local.home import home
-from tajo_dagster.local.postgres import database_url
 from tajo_dagster.rules import syncs_folder
 from tajo_dagster.store.database import Database
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
 from dagster import (
     AssetMaterialization,
@@ -16,10 +17,10 @@ from tajo_dagster.defs.keys import status_key
 from tajo_dagster.errors import UsageError
 from tajo_dagster.operations import reports
 from tajo_dagster.operations.previews import Preview
-from tajo_dagster.operations.runs import Summary
+from tajo_dagster.operations.runs import COUNTS, Summary
 from tajo_dagster.operations.services import Services
 from tajo_dagster.operations.status import CursorMark, OpenAttempt, Status, status
-from tajo_dagster.rules import Sync, duration_text
+from tajo_dagster.rules import duration_text
 
 Metadata = dict[str, MetadataValue]
 text = MetadataValue.text
@@ -32,13 +33,6 @@ _WORK = {
     "sweep": "Daily sweep",
     "reconcile": "Reconciliation",
 }
-
-
-def current_file(services: Services, sync_id: str) -> Sync | None:
-    try:
-        return services.sync(sync_id)
-    except UsageError:
-        return None
 
 
 def status_page(services: Services, sync_id: str) -> AssetMaterialization:
@@ -69,18 +63,20 @@ def page_of(services: Services, found: Status) -> AssetMaterialization:
     if last and last.run_id:
         page["Last log"] = MetadataValue.dagster_run(last.run_id)
     for label, command, report, columns in (
-        ("Refused or rejected", "problems", reports.problems, ("id", "outcome", "why", "link")),
-        ("Differences", "differences", reports.differences, reports.DIFFERENCE_COLUMNS),
+        ("Refused or rejected", "problems", reports.problems, ("id", "outcome", "why")),
+        ("Differences", "differences", reports.differences, ("id", "detail")),
     ):
         if rows := report(services.database, sync_id, TABLE_ROWS + 1):
             page[label] = table(columns, rows[:TABLE_ROWS])
+            page[f"Links to {command}"] = _links(rows[:TABLE_ROWS])
         if len(rows) > TABLE_ROWS:
             page[f"All {command}"] = text(f"tajo {command} {sync_id} --csv {command}.csv")
     return AssetMaterialization(status_key(sync_id), metadata=page)
 
 
 def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    names = dict.fromkeys([*COUNTS, *counts])
+    return ", ".join(f"{counts[name]:,} {name}" for name in names if counts.get(name))
 
 
 def run_page(summary: Summary) -> Metadata:
@@ -124,6 +120,13 @@ def table(columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> TableMet
     return MetadataValue.table(
         [TableRecord({name: row.get(name, "") for name in columns}) for row in rows],
         TableSchema([TableColumn(name) for name in columns]),
+    )
+
+
+def _links(rows: Iterable[Mapping[str, str]]) -> MetadataValue:
+    """A table's cell cannot be a link. Quoting leaves an id no character that starts markup."""
+    return MetadataValue.md(
+        "\n".join(f"- [`{quote(row['id'])}`]({quote(row['link'], safe=':/')})" for row in rows)
     )
 
 

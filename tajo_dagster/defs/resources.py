@@ -9,7 +9,7 @@ from dagster import InitResourceContext, OpExecutionContext, ResourceDefinition,
 
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.defs.running import is_cancelled
-from tajo_dagster.local.postgres import database_url
+from tajo_dagster.local.database_url import database_url
 from tajo_dagster.operations.runs import Summary, work
 from tajo_dagster.operations.services import Services
 from tajo_dagster.rules import BrevoSettings, ShopifySettings

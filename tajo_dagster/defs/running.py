@@ -58,7 +58,7 @@ def operate(
             finally:
                 with suppress(TajoError):  # the operation's own error matters more
                     is_known = published(services.database, sync_id)
-                    if is_known or pages.current_file(services, sync_id):
+                    if is_known or services.sync_if_readable(sync_id):
                         yield pages.status_page(services, sync_id)
     except TajoError as error:
         raise Failure(str(error), allow_retries=False) from None

@@ -8,7 +8,7 @@ from typing import Any
 
 from dagster_postgres import PostgresEventLogStorage, PostgresRunStorage, PostgresScheduleStorage
 
-from tajo_dagster.local.postgres import database_url, sqlalchemy_url
+from tajo_dagster.local.database_url import database_url, sqlalchemy_url
 
 
 class _InTajoDatabase:

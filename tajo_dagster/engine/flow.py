@@ -59,7 +59,7 @@ class Reason(NamedTuple):
 
 
 class Flow(ABC, Generic[T]):
-    """One run's instance. Only `set_up` and `deliver` may write to the destination."""
+    """One run's instance. Only `set_up`, `start` and `deliver` may write to the destination."""
 
     source: Source[T]
     reasons: ClassVar[Mapping[str, Reason]] = {}

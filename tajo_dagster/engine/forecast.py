@@ -8,10 +8,12 @@ from tajo_dagster.engine.diff import diff
 from tajo_dagster.engine.flow import Change, Flow
 from tajo_dagster.engine.reading import read
 from tajo_dagster.engine.run import Run
+from tajo_dagster.errors import UnreadableError
 from tajo_dagster.store.cursors import Window
 from tajo_dagster.store.records import CONFIRMED, Record
 
 SAMPLES = 5
+COMPLETE = 0.95  # a count that trails deletions should not stop a preview
 
 
 @dataclass
@@ -26,11 +28,12 @@ class Forecast:
 
 def forecast(run: Run, flow: Flow[Any], window: Window, *, retry_rejected: bool) -> Forecast:
     found, limit = Forecast(), run.request.limit
-    size = flow.source.size(window)
+    size, seen = flow.source.size(window), 0
     report = run.progress("Previewing", size)
     with read(run, flow, window, window, {}, size) as batches:
-        for changes, _, _ in batches:
+        for changes, ids, _ in batches:
             run.interrupt()
+            seen += len(ids)
             changed, same, _, _ = diff(run.ledger, changes, retry_rejected=retry_rejected)
             flow.plan(changed)
             writes = [change for change in changed if change.action]
@@ -45,7 +48,12 @@ def forecast(run: Run, flow: Flow[Any], window: Window, *, retry_rejected: bool)
             found.samples += writes[: SAMPLES - len(found.samples)]
             report(found.read)
             if found.writes == limit:
-                break
+                return found
+    if seen < (counted := min(size, flow.source.evidence(window).total)) * COMPLETE:
+        raise UnreadableError(
+            f"Shopify was unreadable: it returned {seen:,} records, but its own count is "
+            f"{counted:,}, so these figures would be too low. Try again in a few minutes."
+        )
     return found
 
 

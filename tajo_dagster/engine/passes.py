@@ -1,10 +1,12 @@
 """A pass reads one window from a cursor, and moves the cursor only when each batch has landed."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 from typing import Any, Protocol
 
+from more_itertools import chunked
 from msgspec.structs import replace
 
 from tajo_dagster.engine.delivery import Step
@@ -54,9 +56,7 @@ class Passes:
         """Read to the end and have the read witnessed. The caller finishes the cursor."""
         run, reached = self._run, opened
         if not opened.is_read:
-            if self._is_stale(opened, opened.position):
-                # Newer versions go first, and then the old ones cannot win.
-                self._read_recent(cursor, opened)
+            overtaken = opened.started
             report = run.progress(step, opened.total, opened.read)
             where = (opened.window, self.scope, opened.position, opened.total)
             with read(run, self._flow, *where) as batches:
@@ -64,7 +64,11 @@ class Passes:
                     self._checkpoint()
                     if not ids and position == reached.position:
                         continue
-                    if self._is_stale(opened, position):
+                    if ids and self._is_stale(overtaken, position):
+                        # Newer versions go first, and then the export's cannot win.
+                        overtaken = self._source.now()
+                        self._read_recent(cursor, reached)
+                    if ids and self._is_stale(opened.started, position):
                         changes = self._freshened(changes)
                     page = f"{reached.id}/{json(reached.position)}"
                     reached = replace(reached, position=position, read=reached.read + len(ids))
@@ -85,9 +89,9 @@ class Passes:
         else:
             self._run.interrupt()
 
-    def _is_stale(self, opened: Pass, position: Position) -> bool:
+    def _is_stale(self, since: datetime, position: Position) -> bool:
         """An old export shows old consent."""
-        is_old = self._source.now() - opened.started > self._run.sync.policy.overlap
+        is_old = self._source.now() - since > self._run.sync.policy.overlap
         return is_old and self._source.is_snapshot(position)
 
     def _freshened(self, changes: list[Change]) -> list[Change]:
@@ -100,7 +104,7 @@ class Passes:
         members = [change for change in changes if change.record.member]
         ids = [change.record.id for change in diff(self._run.ledger, members).changed]
         fresh, outdated = list[Change](), set[str]()
-        for _, part in _parts(ids, COUNTED):
+        for part in chunked(ids, COUNTED):
             self._run.interrupt()
             if len(ids) <= BY_ID or self._source.count_among(part, Window()) != len(part):
                 fresh += assess(self._flow, self._source.fetch(part), self.scope)
@@ -127,14 +131,14 @@ class Passes:
     def by_id(self, ids: Sequence[str], step: str) -> None:
         """Settle these records as they are now. Absence by id is proof of deletion."""
         report = self._run.progress(step, len(ids))
-        for done, part in _parts(ids, BY_ID):
+        for number, part in enumerate(chunked(ids, BY_ID)):
             self._run.checkpoint()
             items = self._source.fetch(part)
             absent = self._run.ledger.load(set(part).difference(item.id for item in items))
             changes = assess(self._flow, items, self.scope)
             changes += self._flow.gone(list(absent.values())) if absent else []
             self._sink.settle(changes, uuid.uuid4().hex)
-            report(done)
+            report(number * BY_ID + len(part))
         self._sink.drain()
 
     def find_deleted(self, cursor: Cursor) -> None:
@@ -142,8 +146,3 @@ class Passes:
         if not self._flow.history_on_request:
             unseen = self._run.ledger.column("records.unseen", cursor=cursor.name, since=None)
             self.by_id(unseen, "Confirming deletions")
-
-
-def _parts(ids: Sequence[str], size: int) -> Iterator[tuple[int, Sequence[str]]]:
-    for start in range(0, len(ids), size):
-        yield min(len(ids), start + size), ids[start : start + size]

@@ -42,6 +42,8 @@ def _assessed(flow: Flow[Any], batches: Iterator[Batch[Any]], scope: Window) -> 
     """Part by part, which is a third faster, since a part is still in the processor's cache."""
     changes, ids = list[Change](), list[str]()
     for items, reached, is_part in batches:
+        if not flow.source.is_snapshot(reached):
+            changes, ids = [], []  # the parts of an export that broke off
         changes += assess(flow, items, scope)
         ids += [item.id for item in items]
         if not is_part:

@@ -102,7 +102,9 @@ class Run:
             "max_duration": policy.max_duration and seconds >= policy.max_duration.total_seconds(),
         }
         for budget in filter(spent.get, spent):
-            raise BudgetError(f"Stopped at its budget, {budget}. The next run continues from here.")
+            is_scheduled = self.request.kind in ("scheduled", "sweep")
+            who = "The next run" if is_scheduled else "Not all is done: start it again, and it"
+            raise BudgetError(f"Stopped at its budget, {budget}. {who} continues from here.")
         # A new slice would count its requests and its time afresh.
         if seconds >= SLICE_SECONDS and not (policy.max_requests or policy.max_duration):
             raise WaitError("Ended this slice of long work. It continues in a new run.")

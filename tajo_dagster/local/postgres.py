@@ -1,4 +1,4 @@
-"""The address of Tajo's database, and the private cluster used when none is given."""
+"""The private Postgres, for when no database is given."""
 
 import fcntl
 import hashlib
@@ -20,11 +20,9 @@ from urllib.parse import quote, urlencode
 import psutil
 import psycopg2
 from psycopg2 import errors, sql
-from psycopg2.extensions import parse_dsn
 
 from tajo_dagster.errors import StopError, StoreError, UsageError
 from tajo_dagster.local.binaries import find_binaries
-from tajo_dagster.local.environment import setting
 from tajo_dagster.local.home import home, private_folder
 
 _NAME = "tajo"  # of the role and of the first database
@@ -51,36 +49,8 @@ _SETTINGS = {
 _NOT_DURABLE = {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
 
 
-def database_url() -> str:
-    """A URL for `psycopg2.connect`: `TAJO_DATABASE_URL`, or else the private cluster, started."""
-    if given := setting("TAJO_DATABASE_URL"):
-        return _libpq_url(given)
-    cluster = private_cluster()
-    cluster.start()
-    return cluster.url()
-
-
 def private_cluster() -> "Cluster":
     return Cluster(home() / "postgres")
-
-
-def sqlalchemy_url(url: str) -> str:
-    """The same database, spelt for Dagster. SQLAlchemy's default driver is not installed."""
-    return _libpq_url(url).replace("postgresql://", "postgresql+psycopg2://", 1)
-
-
-def _libpq_url(url: str) -> str:
-    url, known_scheme = re.subn(r"(?i)^postgres(ql)?(\+\w+)?://", "postgresql://", url)
-    with suppress(psycopg2.ProgrammingError, UnicodeDecodeError):  # these quote the password
-        parts = parse_dsn(url)
-        # A bare @ or / in a password spills the rest of it into the host or port.
-        spilt = "@" in parts.get("host", "")[1:] or re.search(r"[^\d,]", parts.get("port", ""))
-        if known_scheme and not spilt:
-            return url
-    raise UsageError(
-        "TAJO_DATABASE_URL is not a Postgres URL. Write postgresql://user:password@host:5432/name, "
-        "and percent-encode any @, /, % or space in the password."
-    )
 
 
 class Cluster:
@@ -116,10 +86,6 @@ class Cluster:
                 self._run("pg_ctl", "stop", "--mode=fast", f"--timeout={_PATIENCE_SECONDS}")
             if (folder := self._socket_folder()) != self._data:
                 folder.unlink(missing_ok=True)
-
-    def restart(self) -> None:
-        self.stop()
-        self.start()
 
     def create_database(self, name: str, template: str | None = None) -> str:
         """Create the database unless it exists, and return its URL."""

@@ -17,7 +17,6 @@ from tajo_dagster.errors import (
     RetryError,
     StoreError,
     TajoError,
-    UsageError,
     WaitError,
 )
 from tajo_dagster.operations import dates, tickets
@@ -89,7 +88,7 @@ def _wait_for(services: Services, following: Next) -> Attempt:
 def _honour_withdrawals(services: Services, summary: Summary, run_id: str | None) -> None:
     """What the daemon does for a stopped sync is part of what the schedule would do now."""
     under = published(services.database, summary.sync)
-    if under and needs_withdrawals(_file_version(services, summary.sync), under):
+    if under and needs_withdrawals(services.sync_if_readable(summary.sync), under):
         sync = Sync.from_snapshot(under.snapshot)
         if ticket := tickets.issue(services.database, sync, Request("withdrawals"), queued=False):
             done = work(services, ticket, run_id)
@@ -181,17 +180,10 @@ def _run(
             run.counts["requests"] = run.requests()
 
 
-def _file_version(services: Services, sync_id: str) -> Sync | None:
-    try:
-        return services.sync(sync_id)
-    except UsageError:
-        return None
-
-
 def _permitted(services: Services, attempt: Attempt) -> tuple[Sync, Published]:
     under = published(services.database, attempt.sync)
     if attempt.request.kind == "withdrawals" and under and under.paused_by != "person":
-        sync = _file_version(services, attempt.sync)
+        sync = services.sync_if_readable(attempt.sync)
         is_same = sync and sync.digest == under.digest and not under.invalid
         return sync if sync and is_same else Sync.from_snapshot(under.snapshot), under
     sync = services.sync(attempt.sync)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.engine.flow import Flow
 from tajo_dagster.engine.run import Progress, Run
+from tajo_dagster.errors import UsageError
 from tajo_dagster.flows import flow_for
 from tajo_dagster.rules import BrevoSettings, ShopifySettings, Sync, load_sync
 from tajo_dagster.shopify.client import Shopify
@@ -34,6 +35,12 @@ class Services:
 
     def sync(self, sync_id: str) -> Sync:
         return load_sync(sync_id, self.folder)
+
+    def sync_if_readable(self, sync_id: str) -> Sync | None:
+        try:
+            return self.sync(sync_id)
+        except UsageError:
+            return None
 
 
 class Connected(NamedTuple):

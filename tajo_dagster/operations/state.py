@@ -34,11 +34,12 @@ def refusal(sync: Sync, published: Published | None) -> str | None:
     return None
 
 
-def needs_withdrawals(sync: Sync | None, published: Published) -> bool:
+def needs_withdrawals(sync: Sync | None, published: Published, *, is_waiting: bool = False) -> bool:
     """Whether unsubscribes would go unheard. `sync` is None if its file is broken or gone."""
     if published.snapshot["rule"]["source"] != "customers" or published.paused_by == "person":
         return False
-    return sync is None or state_of(sync, published) != "published" or bool(published.last_error)
+    is_stopped = sync is None or state_of(sync, published) != "published"
+    return is_stopped or is_waiting or bool(published.last_error)
 
 
 def published_ledger(database: Database, published: Published) -> Ledger:

@@ -25,9 +25,10 @@ def first_runs(database: Database, catalog: Catalog) -> Iterator[Sync]:
 
 
 def withdrawals(database: Database, catalog: Catalog) -> Iterator[Sync]:
-    """Stopped contact syncs, once per tick of their schedule. Their file may be broken or gone."""
+    """Stopped or waiting contact syncs, once per tick. Their file may be broken or gone."""
+    waiting = {sync for (sync,) in database.rows("timetable.waiting")}
     for sync, under, now, last in _timetable(database, catalog, "withdrawals"):
-        if needs_withdrawals(sync, under):
+        if needs_withdrawals(sync, under, is_waiting=under.sync in waiting):
             known = sync or Sync.from_snapshot(under.snapshot)
             if _has_ticked(known.policy.schedule, last or under.published_at, now):
                 yield known

@@ -29,7 +29,6 @@ class Variant(Identified):
     price: str
     compare_at_price: str | None
     inventory_quantity: int | None
-    available_for_sale: bool
     media: list[Media] = msgspec.field(default_factory=list)
 
     @property
@@ -39,10 +38,8 @@ class Variant(Identified):
 
 class Product(Node, kw_only=True):
     title: str
-    handle: str
     description: str
     vendor: str
-    product_type: str
     status: str
     online_store_url: str | None  # None while it is not published
     has_only_default_variant: bool
@@ -65,7 +62,7 @@ _VARIANTS = Nested(
     "variants",
     "ProductVariant",
     Variant,
-    "title sku price compareAtPrice inventoryQuantity availableForSale",
+    "title sku price compareAtPrice inventoryQuantity",
     nested=(Nested("media", "media", "", Media, _PREVIEW, first=1),),
 )
 PRODUCTS = Resource(
@@ -73,7 +70,7 @@ PRODUCTS = Resource(
     "Product",
     "read_products",
     Product,
-    "title handle description vendor productType status onlineStoreUrl hasOnlyDefaultVariant "
+    "title description vendor status onlineStoreUrl hasOnlyDefaultVariant "
     f"featuredMedia{{id {_PREVIEW}}}",
     nested=(_VARIANTS, Nested("collections", "collections", "Collection", Identified)),
     search="status:active,archived,draft,unlisted",

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from tajo_dagster.shopify.customers import EMAIL, Email
+from tajo_dagster.shopify.customers import EMAIL, Address, Email
 from tajo_dagster.shopify.nodes import Identified, Money, Nested, Node, Resource, Shape
 
 _MONEY = "{shopMoney{amount currencyCode}}"
@@ -18,25 +18,11 @@ class Buyer(Identified):
     default_email_address: Email | None
 
 
-class BillingAddress(Shape):
-    address1: str | None = None
-    address2: str | None = None
-    city: str | None = None
-    province: str | None = None
-    zip: str | None = None
-    country: str | None = None
-    country_code: str | None = msgspec.field(default=None, name="countryCodeV2")
-    phone: str | None = None
-
-
 class LineItem(Identified):
-    title: str
-    sku: str | None
     product: Identified | None  # None for a custom item or a deleted product
     variant: Identified | None
     quantity: int  # as ordered, with what was later refunded or removed
     current_quantity: int
-    original_unit_price_set: MoneyBag
     discounted_unit_price_after_all_discounts_set: MoneyBag
 
 
@@ -47,7 +33,7 @@ class Order(Node, kw_only=True):
     test: bool
     email: str | None
     customer: Buyer | None  # None for a guest
-    billing_address: BillingAddress | None
+    billing_address: Address | None
     discount_codes: list[str]
     payment_gateway_names: list[str]
     display_financial_status: str | None
@@ -61,7 +47,7 @@ _LINES = Nested(
     "line_items",
     "LineItem",
     LineItem,
-    f"title sku product{{id}} variant{{id}} quantity currentQuantity originalUnitPriceSet{_MONEY} "
+    "product{id} variant{id} quantity currentQuantity "
     f"discountedUnitPriceAfterAllDiscountsSet{_MONEY}",
 )
 ORDERS = Resource(
@@ -70,7 +56,7 @@ ORDERS = Resource(
     "read_orders",
     Order,
     f"name processedAt cancelledAt test email customer{{id {EMAIL}}} "
-    "billingAddress{address1 address2 city province zip country countryCodeV2 phone} "
+    "billingAddress{address1 address2 city province zip country countryCodeV2} "
     "discountCodes paymentGatewayNames displayFinancialStatus "
     f"currentTotalPriceSet{_MONEY} totalRefundedSet{_MONEY}",
     bulk_batch_size=5000,  # so that refused orders leave few of Brevo's batches part empty

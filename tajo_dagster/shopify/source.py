@@ -9,6 +9,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 import msgspec
+from more_itertools import chunked
 
 from tajo_dagster.engine.source import Batch, Evidence
 from tajo_dagster.shopify import bulk, documents
@@ -111,8 +112,8 @@ class ShopifySource(Generic[N]):
 
     def count_among(self, ids: Sequence[str], window: Window) -> int:
         counted, document = 0, documents.count(self.resource)
-        for start in range(0, len(ids), MAX_PAGE):
-            search = documents.id_search(self.resource, window, ids[start : start + MAX_PAGE])
+        for part in chunked(ids, MAX_PAGE):
+            search = documents.id_search(self.resource, window, part)
             total = self.client.query(document, {"query": search}, _CountReply).total
             counted += total.count if total else 0
         return counted

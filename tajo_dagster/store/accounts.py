@@ -29,9 +29,6 @@ class Account:
     def email(self, address: str) -> int:
         return self.hash(address.strip().lower().encode())
 
-    def phone(self, number: str) -> int:
-        return self.hash(number.removeprefix("+").encode())
-
 
 def identify(database: Database, url: str, api_key: str, ask: Callable[[], str]) -> Account:
     """`ask` gives the organisation id. It spends Brevo's allowance, so it is asked once per key.

@@ -45,7 +45,6 @@ class Attempt:
     delivered: int  # by its chain so far
     state: Literal["due", "running", "done"]
     run_id: str | None
-    launched_at: datetime | None
 
 
 class Next(NamedTuple):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from tajo_dagster.store.database import Database
+from tajo_dagster.store.database import Database, Session
 
 
 @dataclass(frozen=True)
@@ -28,5 +28,5 @@ def published(database: Database, sync: str) -> Published | None:
     return Published(*rows[0]) if rows else None
 
 
-def all_published(database: Database) -> dict[str, Published]:
+def all_published(database: Database | Session) -> dict[str, Published]:
     return {row[0]: Published(*row) for row in database.rows("syncs.load", sync=None)}

@@ -191,7 +191,7 @@ def test_unreachable_postgres_is_told_once_without_it(tajo, watch, hook, webhook
     tajo.setenv("TAJO_DATABASE_URL", f"postgresql://tajo:s3cret@127.0.0.1:{closed_port}/tajo")
     for hook.status in (500, 200, 200):
         report = watch.once()
-        assert (report.exit_code, report.is_postgres_reachable) == (1, False)
+        assert (report.exit_code, report.open[0].condition) == (1, "postgres-unreachable")
     assert (hook.news(), monitor.calls) == (["+postgres-unreachable Tajo"], [])
     assert "cannot reach Postgres" in report.lines()[0]
     assert "s3cret" not in f"{report} {hook.received}"

@@ -112,3 +112,12 @@ def test_collections_become_categories(tajo, box):
         "url": "https://acme.myshopify.com/collections/hats",
         "isDeleted": False,
     }
+
+
+def test_a_control_character_in_a_name_is_not_spelt_out_on_removal(tajo, box):
+    product = box.shop.add_product(title='Red\t"mug" \\')
+    tajo.run(PRODUCTS)
+    box.clock.advance(minutes=1)
+    box.shop.update_product(product, status="ARCHIVED")
+    tajo.run(PRODUCTS)
+    assert box.brevo.products[str(product.id)]["name"] == 'Red "mug" \\'

@@ -15,7 +15,8 @@ import requests
 
 from tajo_dagster.cli.serving import HOST, free_port
 from tajo_dagster_tests.cli.docs import ROOT, commands
-from tajo_dagster_tests.harness import wait_until
+from tajo_dagster_tests.defs.deployment import free_port as unused_port
+from tajo_dagster_tests.harness import consenting, wait_until
 
 
 @pytest.fixture
@@ -75,6 +76,32 @@ def test_the_demo_runs_from_a_wheel_apart_from_real_syncs(installed, bare, tajo,
     assert (demo.returncode, working_in(home)) == (0, [])
     assert tajo.sql("SELECT name FROM syncs") == []
     assert "not running" in bare("--demo status", code=2).err
+
+
+@pytest.mark.sandbox(customers=5)
+def test_init_and_dev_from_a_wheel_lead_to_a_scheduled_run(installed, bare, box, tmp_path):
+    env = os.environ | {"PYTHONPATH": str(installed)}
+    (tmp_path / ".env").write_text(
+        f"ACME_SHOPIFY_TOKEN={box.shop.access_token}\nACME_BREVO_KEY={box.brevo_key}"
+    )
+    program = [sys.executable, "-m", "tajo_dagster"]
+    sandbox = f"--shopify-url {box.shopify_url} --brevo-url {box.brevo_url}"
+    try:
+        for line in (
+            f"init --shop acme --list-id 7 --only contacts --sign-in token {sandbox}",
+            "preview acme/contacts",
+            "publish acme/contacts --yes",
+        ):
+            subprocess.run([*program, *line.split()], env=env, check=True)
+        with subprocess.Popen([*program, "dev", "--port", str(unused_port())], env=env) as dev:
+            try:
+                wait_until(lambda: dev.poll() is not None or box.brevo.mailable(7), 150, every=1)
+                wait_until(lambda: box.brevo.mailable(7) == consenting(box.shop))
+            finally:
+                dev.send_signal(signal.SIGINT)
+    finally:
+        bare("stop-database")
+    assert (dev.returncode, working_in(tmp_path / "home")) == (0, [])
 
 
 def test_a_busy_port_is_avoided_or_named(cli, monkeypatch):

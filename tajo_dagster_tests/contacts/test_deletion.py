@@ -36,9 +36,24 @@ def test_a_rule_can_delete_and_the_opt_out_survives(tajo, box, sync, member, how
     assert box.brevo.contacts == []
 
 
-def test_a_removed_address_is_no_erasure(tajo, box, sync, member):
-    tajo.publish(on_delete="delete")
-    box.shop.update_customer(member, email=None)
+def test_an_erased_buyers_contact_is_blocked_though_it_never_was_listed(tajo, box, sync):
+    tajo.publish(audience={"tags": ["vip"]}, on_delete="delete")
+    tajo.publish("acme/orders")
+    tajo.run("acme/orders")
+    buyer = box.shop.add_customer(email=EMAIL)
+    box.shop.add_order(buyer)
+    tajo.run("acme/orders")
+    sync()
+    assert box.brevo.mailable() == {EMAIL}
+    box.shop.erase_customer(buyer)
+    sync()
+    assert box.brevo.contact(EMAIL).email_blacklisted
+
+
+@pytest.mark.parametrize("also", [{}, {"phone": None}, {"first_name": None, "last_name": None}])
+def test_a_removed_address_is_no_erasure(tajo, box, sync, member, also):
+    tajo.publish(on_delete="delete", fields={"CITY": "city"})
+    box.shop.update_customer(member, email=None, **also)
     sync()
     assert box.brevo.contact(EMAIL).email_blacklisted
 

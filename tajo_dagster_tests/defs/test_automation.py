@@ -1,12 +1,12 @@
 """Single ticks of the schedules and sensors."""
 
 import pytest
-from dagster import DagsterEvent
+from dagster import AssetCheckKey, DagsterEvent
 from dagster import DagsterRunStatus as Run
 from dagster._core.test_utils import create_run_for_test
 
 from tajo_dagster.defs import recovery
-from tajo_dagster.defs.keys import JOB_TAG, LONG_WORK_TAG, TICKET_TAG
+from tajo_dagster.defs.keys import JOB_TAG, LONG_WORK_TAG, TICKET_TAG, sync_key
 from tajo_dagster.operations import lifecycle
 from tajo_dagster.store.attempts import Attempts
 from tajo_dagster_tests.harness import CONTACTS, consenting
@@ -59,6 +59,33 @@ def test_a_draft_gets_its_unsubscribes_once_a_tick(tajo, box, evaluate, launch):
     lifecycle.pause(tajo.services, CONTACTS)
     age(tajo, "1 hour")
     assert launched() == []
+
+
+def test_unsubscribes_go_while_the_schedule_waits_for_the_next_hour(tajo, box, evaluate, launch):
+    tajo.publish()
+    tajo.run()
+    age(tajo, "15 minutes")
+    tajo.ticket(queued=True)
+    tajo.sql("UPDATE attempts SET due_at = now() + '1h', launched_at = NULL WHERE state = 'due'")
+    box.shop.unsubscribe(next(c for c in box.shop.customers if c.email_state == "SUBSCRIBED"))
+    evaluate("tajo_timekeeper")
+    [request] = evaluate("tajo_launcher").run_requests
+    assert execute(launch, request).success
+    assert box.brevo.mailable(7) == consenting(box.shop)
+
+
+def test_an_open_alert_still_shows_after_a_successful_run(tajo, instance, evaluate, launch):
+    tajo.publish(policy={"empty_runs": 1})
+    for _ in range(2):
+        tajo.run()
+    evaluate("zero_records_sensor")
+    evaluate("alert_delivery_sensor")
+    assert launch("acme__contacts").success
+    evaluate("alert_delivery_sensor")
+    key = sync_key(CONTACTS)
+    shown = instance.get_latest_asset_check_evaluation_record(AssetCheckKey(key, "zero_records"))
+    assert not shown.evaluation.passed
+    assert shown.create_timestamp > instance.get_latest_materialization_event(key).timestamp
 
 
 def test_a_page_is_written_when_the_state_changes_and_only_then(tajo, evaluate):

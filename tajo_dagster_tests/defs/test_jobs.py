@@ -50,7 +50,8 @@ def test_a_sync_is_previewed_published_explained_and_paused_in_the_ui(tajo, box,
 
     refused = next(c for c in box.shop.customers if c.email_state != "SUBSCRIBED")
     rows = page(instance, status_key(CONTACTS))["Refused or rejected"].records
-    assert any(row.data["link"].endswith(f"/customers/{refused.id}") for row in rows)
+    assert any(row.data["id"] == str(refused.id) for row in rows)
+    assert f"/customers/{refused.id})" in page(instance, status_key(CONTACTS))["Links to problems"]
     assert launch("tajo_explain", sync=CONTACTS, record=str(refused.id)).success
     assert "no open hold" in failure(launch("tajo_release", sync=CONTACTS, hold="join-1"))
     assert launch("tajo_pause", sync=CONTACTS).success

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from tajo_dagster.errors import UnreadableError
 from tajo_dagster.operations import lifecycle
 from tajo_dagster_tests.harness import CONTACTS, consenting
 
@@ -80,3 +81,11 @@ def test_an_accepted_mismatch_excuses_no_larger_one(tajo, box):
     box.faults.clear()
     box.faults.add("shopify", count_off_by=1, withhold=[box.shop.add_customer().id])
     assert "read-2-" in tajo.attempt().message
+
+
+@pytest.mark.sandbox(customers=40)
+@pytest.mark.parametrize("fault", [{"empty": True}, {"end_after": 30}])
+def test_a_short_read_makes_no_preview(tajo, box, fault):
+    box.faults.add("shopify", **fault)
+    with pytest.raises(UnreadableError, match="its own count is 40"):
+        tajo.preview()

@@ -11,8 +11,9 @@ import pytest
 import sqlalchemy
 
 from tajo_dagster.errors import StopError, UsageError
+from tajo_dagster.local.database_url import database_url, sqlalchemy_url
 from tajo_dagster.local.home import home
-from tajo_dagster.local.postgres import Cluster, database_url, private_cluster, sqlalchemy_url
+from tajo_dagster.local.postgres import Cluster, private_cluster
 
 pytestmark = pytest.mark.xdist_group("private-cluster")
 
@@ -79,7 +80,8 @@ def test_templates_and_restarts_keep_data(cluster):
     url = cluster.create_database('a "copy"', template="model")
     cluster.create_database('a "copy"')
     began = query(url, "SELECT pg_postmaster_start_time()")
-    cluster.restart()
+    cluster.stop()
+    cluster.start()
     assert query(url, "SELECT n FROM t") == 7
     assert query(url, "SELECT pg_postmaster_start_time()") > began
 

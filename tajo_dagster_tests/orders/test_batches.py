@@ -176,3 +176,28 @@ def test_billing_that_an_unlinked_order_never_had_is_no_change(tajo, box, buyer,
     box.shop.erase_customer(buyer)
     tajo.run(ORDERS, **EVERYTHING)
     assert writes_of(tajo, order) == ["batch"]
+
+
+@pytest.mark.parametrize("next_run", [ORDERS, "acme/contacts"])
+@pytest.mark.parametrize("trouble", ["the batch is slow", "the check fails"])
+def test_a_later_run_restores_the_block_that_a_batch_lifted(
+    tajo, box, buyer, history, trouble, next_run
+):
+    tajo.publish()
+    tajo.run()
+    history(1)
+    box.brevo.quirks.order_batch_seconds = 300 if "slow" in trouble else 1
+
+    def meanwhile(request):
+        box.clock.advance(0.5)
+        box.brevo.opt_out(buyer.email)
+        if "fails" in trouble:
+            box.faults.add("brevo", method="GET", path="/contacts", status=503, times=3)
+
+    box.faults.add("brevo", **BATCH, times=1, after=meanwhile)
+    assert tajo.attempt(ORDERS, **EVERYTHING).outcome == "failed"
+    box.clock.advance(hours=2)
+    assert box.brevo.mailable() == {buyer.email}
+    tajo.run(next_run)
+    assert box.brevo.mailable() == set()
+    assert tajo.sql("SELECT * FROM exposed_contacts") == []

@@ -36,6 +36,14 @@ def _shown_order(data):
     return data["amount"], data["status"].lower() == "cancelled"
 
 
+def _is_unlisted_change(write):
+    """To an order, in nothing that Brevo's list shows."""
+    if not (write and write.entity == "order" and write.before):
+        return False
+    listed = ("updatedAt", "status", "amount")
+    return all(write.before[name] == write.after[name] for name in listed)
+
+
 def _catalogue_values(record):
     """By Brevo's id: a collection, or a product and its variants. None stands for deleted."""
     if getattr(record, "status", "ACTIVE") != "ACTIVE":
@@ -116,12 +124,13 @@ class Oracle:
         fired = Counter(a.target for a in self._brevo.automations if a.trigger == "order")
         twice = [order for order, times in fired.items() if times > 1]
         require(not twice, "order automation fired twice", twice)
-        opted_out = set()
+        opted_out, last = set(), {}
         for write in self._brevo.journal:
             if write.action == "opt_out":
                 opted_out |= {write.target, write.after.email}
             elif write.actor == "api":
-                self._check_version(write)
+                self._check_version(write, last.get((write.entity, write.target)))
+                last[write.entity, write.target] = write
                 if write.entity == "contact":
                     self._check_contact(write, opted_out)
 
@@ -137,11 +146,11 @@ class Oracle:
             unseen_for = self._shop.quirks.search_lag + RUN_SECONDS
             require(write.time <= ended + unseen_for, "mailable without consent", write)
 
-    def _check_version(self, write):
+    def _check_version(self, write, previous):
         if not write.before or not write.after:
             return
-        # Where Brevo's lists trail, a write in doubt cannot be told from one that was lost.
-        if not self._brevo.quirks.read_lag:
+        # Where Brevo's lists do not show it, a write in doubt cannot be told from a lost one.
+        if not self._brevo.quirks.read_lag and not _is_unlisted_change(previous):
             require(write.before != write.after, "written twice", write)
         if write.entity == "contact":
             key, shown = write.after.attributes.get("FIRSTNAME"), _shown_contact

@@ -3,11 +3,13 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
+from tajo_dagster.shopify.source import ShopifySource
 from tajo_dagster_tests.harness import wait_until
 from tajo_dagster_tests.proof.loads import LOADS, every_load
 from tajo_dagster_tests.proof.workers import Worker, held_call, held_statement, wait_out_the_dead
@@ -35,6 +37,10 @@ def at_cursor(condition):
 QUEUED = {
     name: LOADS[name] for name in ("contacts-import-new", "contacts-import-edits", "orders-batch")
 }
+EXPORTED = {
+    name: LOADS[name]
+    for name in ("contacts-import-new", "orders-batch", "products-batch", "categories")
+}
 BOUNDARIES = {
     "after-read": Boundary(at_statement("INSERT", "deliveries"), False, False),
     "after-reserve": Boundary(at_write("before", drop=True), True, False),
@@ -45,9 +51,15 @@ BOUNDARIES = {
 }
 
 
-def crash(work, boundary):
+def export_everything():
+    """For a worker's process, whose successor takes up the export from its cursor."""
+    make = ShopifySource.__init__
+    ShopifySource.__init__ = lambda it, client, what: make(it, client, replace(what, bulk_above=0))
+
+
+def crash(work, boundary, prepare=None):
     tajo = work.tajo
-    with boundary.hold(tajo, work.load) as hold, Worker(tajo, work.ticket()) as worker:
+    with boundary.hold(tajo, work.load) as hold, Worker(tajo, work.ticket(), prepare) as worker:
         worker.run_into(hold)
         worker.kill()
         hold.release()
@@ -59,6 +71,10 @@ def crash(work, boundary):
 
 def crash_and_recover(work, boundary):
     crash(work, boundary)
+    recover(work)
+
+
+def recover(work):
     work.run()
     work.check()
     assert work.watermark_now() > work.watermark
@@ -69,6 +85,15 @@ def crash_and_recover(work, boundary):
 @every_load
 def test_a_killed_worker_loses_nothing_and_writes_nothing_twice(tajo, load, boundary):
     crash_and_recover(load.prepare(tajo), boundary)
+
+
+@pytest.mark.parametrize("boundary", BOUNDARIES.values(), ids=BOUNDARIES)
+@pytest.mark.parametrize("load", EXPORTED.values(), ids=EXPORTED)
+def test_a_worker_killed_in_an_export_loses_nothing(tajo, box, load, boundary):
+    work = load.prepare(tajo)
+    crash(work, boundary, prepare=export_everything)
+    assert box.shop.downloads
+    recover(work)
 
 
 @pytest.mark.parametrize("load", QUEUED.values(), ids=QUEUED)

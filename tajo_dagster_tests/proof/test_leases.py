@@ -147,7 +147,8 @@ def test_a_postgres_restart_during_a_write(own_cluster, box, tmp_path, monkeypat
         ):
             worker.run_into(hold)
             database.close()
-            own_cluster.restart()
+            own_cluster.stop()
+            own_cluster.start()
             hold.release()
             summary = worker.summary()
         assert (summary.outcome, work.watermark_now()) == ("failed", work.watermark)

@@ -89,3 +89,42 @@ def test_going_back_to_an_earlier_rule_undoes_a_half_applied_one(tajo, box):
     tajo.publish(audience=narrow)
     tajo.run()
     oracle.check_contacts(lambda customer: "vip" not in customer.tags)
+
+
+@pytest.mark.usefixtures("small_scale")
+@pytest.mark.sandbox(customers=100)
+def test_an_export_that_takes_long_mails_nobody_who_has_left(tajo, box, monkeypatch):
+    monkeypatch.setattr("tajo_dagster.engine.passes.BY_ID", 1)
+    tajo.publish()
+    leaver = next(filter(consents, box.shop.customers))
+    box.shop.quirks.bulk_seconds = 1800
+
+    def meanwhile(request):
+        box.clock.advance(minutes=1)
+        box.shop.unsubscribe(leaver)
+        box.clock.advance(minutes=30)
+
+    box.faults.add("shopify", graphql="PollExport", skip=1, times=1, before=meanwhile)
+    tajo.run()
+    assert box.brevo.contact(leaver.email) is None
+
+
+@pytest.mark.sandbox(customers=5100)
+def test_no_part_of_an_old_export_is_written_once_it_breaks_off(tajo, box):
+    tajo.publish()
+    box.faults.add("shopify", method="GET", cut_after=300_000)
+    assert tajo.attempt().outcome == "failed"
+    leaver = next(filter(consents, box.shop.customers))
+    box.shop.delete_customer(leaver)
+    box.clock.advance(hours=1)
+    tajo.run()
+    assert box.brevo.contact(leaver.email) is None
+
+
+def test_an_unsubscribe_does_not_wait_for_a_dead_workers_import(tajo, box):
+    work = LOADS["contacts-import-new"].prepare(tajo)
+    box.brevo.quirks.import_seconds = 3000
+    crash(work, BOUNDARIES["after-send"])
+    leaver = box.shop.unsubscribe(next(filter(consents, box.shop.customers)))
+    assert "import has not finished" in work.attempt().message
+    assert box.brevo.contact(leaver.email).email_blacklisted

@@ -6,6 +6,7 @@ from tajo_dagster.rules import ShopifySettings
 from tajo_dagster.sandbox import Sandbox
 from tajo_dagster.shopify.client import Shopify
 from tajo_dagster.store.database import Database
+from tajo_dagster_tests.harness import age_paces
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +41,7 @@ def connect(box, database, waits, monkeypatch):
     def sleep(seconds):
         waits.append(seconds)
         box.clock.advance(seconds)
-        with database.session() as session:
-            earlier = "UPDATE paces SET free_at = free_at - make_interval(secs => %(seconds)s)"
-            session.execute(earlier, {"seconds": seconds})
+        age_paces(database, seconds)
 
     def connect(*, credentials=False, **options):
         names = {"access_token_env": "TEST_TOKEN"}

@@ -6,9 +6,11 @@ from contextlib import suppress
 from datetime import datetime
 from typing import ClassVar
 
+from more_itertools import chunked
+
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.commerce import ITEM_BATCH, Items, Kind
-from tajo_dagster.brevo.limits import BASE_ALLOWANCE, BASE_RATES, HOUR, SCHEDULE_SHARE
+from tajo_dagster.brevo.limits import BASE_RATES, CALLS_AN_HOUR, HOUR
 from tajo_dagster.engine.flow import GONE, Change, Estimate, Reason
 from tajo_dagster.engine.run import Run
 from tajo_dagster.errors import RejectedError, WaitError
@@ -31,7 +33,6 @@ from tajo_dagster.store.records import CONFIRMED, DUE, REFUSED, REJECTED, Record
 BATCH_FROM = 10  # fewer products are not worth one of the hour's calls
 SINGLES_CHUNK = 20  # ten seconds' worth, so that a run can give way in time
 BATCH_SECONDS = 1  # assumed, for estimates
-CALLS_AN_HOUR = round(BASE_ALLOWANCE * (1 - SCHEDULE_SHARE))
 
 _MARKED = "If Brevo held it, it is marked deleted there."
 REASONS = REJECTIONS | {
@@ -74,7 +75,7 @@ class CatalogueFlow(EcommerceFlow[N]):
                 record.outcome = REFUSED
 
     def chunks(self, changes: Sequence[Change]) -> list[list[Change]]:
-        return _cut(changes, ITEM_BATCH)
+        return [*chunked(changes, ITEM_BATCH)]
 
     def prepare(self, chunk: Sequence[Change]) -> None:
         self._check_account()
@@ -189,7 +190,7 @@ class ProductFlow(CatalogueFlow[Product]):
             return []
         self._check_account()
         batched = int(min(len(changes), self._batches_left() * ITEM_BATCH))
-        return _cut(changes[:batched], ITEM_BATCH) + _cut(changes[batched:], SINGLES_CHUNK)
+        return [*chunked(changes[:batched], ITEM_BATCH), *chunked(changes[batched:], SINGLES_CHUNK)]
 
     def prepare(self, chunk: Sequence[Change]) -> None:
         self._brevo.limits.require(any(map(_needs_a_look, chunk)))
@@ -213,7 +214,3 @@ def _needs_a_look(change: Change) -> bool:
     """A repair looks before it deletes, since Brevo may not hold the item."""
     is_repair = change.stored is not None and change.stored.outcome == DUE
     return is_in_doubt(change) or (is_repair and change.payload["isDeleted"])
-
-
-def _cut(changes: Sequence[Change], size: int) -> list[list[Change]]:
-    return [list(changes[start : start + size]) for start in range(0, len(changes), size)]

@@ -1,9 +1,10 @@
 """The mapping: from products, variants and collections to what Brevo should hold."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
-import msgspec
+from msgspec.json import encode
 
 from tajo_dagster.brevo.contacts import Values, stamp
 from tajo_dagster.engine.flow import Change
@@ -20,7 +21,7 @@ _BLANKS: Values = {"alternativePrice": 0} | dict.fromkeys(
 # The fields that Brevo is known to list as they were sent.
 _LISTED = ("name", "url", "sku", "price", "categories", "parentId")
 
-encode = msgspec.json.Encoder().encode
+_CONTROLS = re.compile(r"[\x00-\x1f]")  # the ledger takes none
 
 
 def product_items(product: Product) -> list[Values]:
@@ -67,7 +68,7 @@ def category_item(collection: Collection, domain: str) -> Values:
 def on_sale(account: Account, item: Values, version: datetime) -> Change:
     item["isDeleted"] = False
     record = Record(item["id"], version, account.hash(encode(item)), CONFIRMED)
-    record.parent, record.wrote = item.get("parentId"), item["name"]
+    record.parent, record.wrote = item.get("parentId"), _CONTROLS.sub(" ", item["name"])
     record.echo = echo(account, item)
     return Change(record, item)
 

@@ -32,6 +32,8 @@ _AUDIENCE_FIELDS = {
 def resource_for(rule: ContactRule) -> Resource[Customer]:
     fields = {source.field for source in rule.fields.values() if source.field}
     fields.update(_AUDIENCE_FIELDS[key] for key in rule.audience.model_dump(exclude_defaults=True))
+    if rule.on_delete == "delete":
+        fields |= {"first_name", "last_name"}  # they tell a removed address from an erasure
     return customers(fields, _metafields(rule))
 
 

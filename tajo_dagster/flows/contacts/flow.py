@@ -4,19 +4,24 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from more_itertools import chunked
+
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.contacts import IDS_PER_CALL, PAGE, UNLIST_PER_CALL
 from tajo_dagster.brevo.limits import BASE_RATES
+from tajo_dagster.engine import syncing
 from tajo_dagster.engine.flow import Audited, Change, Difference, Estimate, Flow
 from tajo_dagster.engine.run import Run
+from tajo_dagster.errors import RetryError
 from tajo_dagster.flows.contacts import account, routes
 from tajo_dagster.flows.contacts.audit import Audit
+from tajo_dagster.flows.contacts.exposure import Exposure, left_behind
 from tajo_dagster.flows.contacts.fields import resource_for
 from tajo_dagster.flows.contacts.imports import Imports
 from tajo_dagster.flows.contacts.index import ContactIndex
 from tajo_dagster.flows.contacts.people import Mapper, departed
 from tajo_dagster.flows.contacts.planning import Planning
-from tajo_dagster.flows.contacts.reasons import REASONS
+from tajo_dagster.flows.contacts.reasons import BLOCK_REJECTED, REASONS
 from tajo_dagster.flows.contacts.singles import Singles
 from tajo_dagster.rules import ContactRule
 from tajo_dagster.shopify.client import Shopify
@@ -65,10 +70,16 @@ class ContactFlow(Flow[Customer]):
 
     def start(self) -> None:
         run = self._run
+        self._index.open()
+        if exposed := left_behind(run):
+            Exposure(run, self._index).take_over(exposed)
         if run.lease and run.request.kind != "withdrawals":
             run.ledger.rows("records.set_list", list_id=self._rule.list_id)
-            self._imports.finish_left_behind()
-        self._index.open()
+            if self._imports.is_left_behind():
+                if run.request.kind == "scheduled":
+                    syncing.withdrawals(run, self)  # the import may take long
+                self._imports.finish_left_behind()
+                self._index.open()
 
     def withdrawals(self) -> Flow[Any]:
         return WithdrawalFlow(self._run, self._shopify, self._brevo, self._index)
@@ -105,9 +116,8 @@ class ContactFlow(Flow[Customer]):
                 self._singles.deliver(chunk)
 
     def _unlist(self, chunk: Sequence[Change]) -> None:
-        contacts = [change.record.target or 0 for change in chunk]
-        for start in range(0, len(contacts), UNLIST_PER_CALL):
-            self._index.api.unlist(contacts[start : start + UNLIST_PER_CALL], self._rule.list_id)
+        for contacts in chunked([change.record.target or 0 for change in chunk], UNLIST_PER_CALL):
+            self._index.api.unlist(contacts, self._rule.list_id)
         self._index.refresh()
         self._index.flush()
         self._singles.look(chunk, {})
@@ -180,3 +190,13 @@ class WithdrawalFlow(ContactFlow):
         super().plan(changes)
         for change in changes:
             change.urgent = True
+
+    def deliver(self, chunk: Sequence[Change]) -> None:
+        super().deliver(chunk)
+        # With no ledger to hold the rejection, a stopped sync would say nothing of it.
+        ids = [change.record.id for change in chunk if change.record.reason == BLOCK_REJECTED]
+        if ids and self._run.request.kind == "withdrawals":
+            raise RetryError(
+                f"Brevo would not block the contacts of the customers {', '.join(ids)}. "
+                "Block them in Brevo by hand."
+            )

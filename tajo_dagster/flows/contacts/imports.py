@@ -24,14 +24,16 @@ class Imports:
         self._run, self._index, self._list_id = run, index, list_id
         self._first_pause = FIRST_POLL
 
-    def finish_left_behind(self) -> None:
+    def is_left_behind(self) -> bool:
         """A dead run's import may still land, on top of anything written now."""
-        if self._slot("import_left_behind"):
-            self._take_slot()
-            self._slot("end_import")
+        return bool(self._slot("import_left_behind"))
+
+    def finish_left_behind(self) -> None:
+        self._take_slot()
+        self._slot("end_import")
 
     def was_left_behind(self) -> bool:
-        """As `finish_left_behind`, for work that may not wait. An ended import counts once more."""
+        """As `is_left_behind`. It frees the slot of an import that has ended, and never waits."""
         for token, process in self._slot("import_left_behind"):
             with suppress(WaitError, RetryError):
                 if self._index.api.import_has_ended(process):

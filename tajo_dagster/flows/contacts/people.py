@@ -6,6 +6,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 import msgspec
+from msgspec.json import encode
 
 from tajo_dagster.brevo.contacts import Values
 from tajo_dagster.engine.flow import GONE, Change
@@ -18,8 +19,6 @@ from tajo_dagster.store.accounts import Account
 from tajo_dagster.store.records import CONFIRMED, REFUSED, Record
 
 Route = Literal["import", "unlist", "look", "single"]
-
-encode = msgspec.json.Encoder().encode
 
 
 class Person(msgspec.Struct, gc=False):
@@ -34,6 +33,7 @@ class Person(msgspec.Struct, gc=False):
     sms: SmsConsent | None = None
     # The hashes of the address and the number that were unsubscribed, and when.
     withdrawals: dict[int, datetime] | None = None
+    is_erased: bool = False  # and has not merely lost the address
     flaw: str | None = None  # a value that was left out
     # What delivery has learnt so far
     fits: Route = "import"  # the widest route that its writes can take
@@ -87,6 +87,7 @@ class Mapper:
                     del values[name]
             if refusal:
                 record.outcome, record.reason = REFUSED, refusal
+                person.is_erased = _is_erased(customer)
             else:
                 person.encoded = encoded = encode(values)
                 record.member, record.echo = True, hashed(encoded)
@@ -98,10 +99,17 @@ class Mapper:
         return changes
 
 
+def _is_erased(customer: Customer) -> bool:
+    phone = customer.default_phone_number
+    if phone and phone.sms_marketing_consent and phone.sms_marketing_consent.state == "REDACTED":
+        return True
+    return not (phone or customer.first_name or customer.last_name)
+
+
 def departed(stored: Record, noticed: datetime) -> Change:
     """Its version is the time of the lookup, so a lagging search cannot bring it back."""
     record = Record(stored.id, max(noticed, stored.version), 1, REFUSED, GONE)
-    return Change(record, Person(None, {}, {}, GONE))
+    return Change(record, Person(None, {}, {}, GONE, is_erased=True))
 
 
 def echo(account: Account, names: Sequence[str], held: Values) -> int:

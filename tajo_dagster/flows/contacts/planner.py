@@ -6,13 +6,14 @@ It compares what should be with what is, so planning again after a write shows w
 from collections.abc import Collection
 from typing import NamedTuple
 
+from msgspec.json import encode
+
 from tajo_dagster.brevo.contacts import Edit, Values
 from tajo_dagster.engine.flow import GONE, Change
 from tajo_dagster.engine.run import Run
 from tajo_dagster.flows import consent
 from tajo_dagster.flows.consent import OPTED_OUT, SUBSCRIBED, UNSUBSCRIBED, WITHDRAWN
 from tajo_dagster.flows.contacts.case import Case, names
-from tajo_dagster.flows.contacts.people import encode
 from tajo_dagster.flows.contacts.world import World
 from tajo_dagster.rules import ContactRule
 from tajo_dagster.store.contacts import Contact
@@ -227,10 +228,9 @@ class Plan(Case):
         if person.refusal == GONE:
             record.target = None
         if contact is None:
+            self._block_buyer()
             return
-        # A customer who still has a phone was not erased, and has merely lost the address.
-        is_erased = person.phone is None or (person.sms and person.sms.state == "REDACTED")
-        if self.rule.on_delete == "delete" and is_erased and not self.others(contact):
+        if self.rule.on_delete == "delete" and person.is_erased and not self.others(contact):
             self._edits[contact.id] = None
             self.delicate.append(contact)
             return
@@ -238,6 +238,14 @@ class Plan(Case):
             self._block(contact)
         self._unlist(contact)
         self._empty(contact, self.written)
+
+    def _block_buyer(self) -> None:
+        """An order sync gives a consenting buyer a contact on no list, which nothing links to."""
+        stored = self.stored
+        if stored and stored.consent == SUBSCRIBED:
+            contact = self.world.by_email.get(stored.identity or 0)
+            if contact and not contact.lists and not self.claimants(contact):
+                self._block(contact)
 
     def _block(self, contact: Contact) -> None:
         if not contact.email_blocked:

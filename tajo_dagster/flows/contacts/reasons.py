@@ -3,6 +3,7 @@
 from tajo_dagster.engine.flow import GONE, Reason
 from tajo_dagster.flows import consent
 
+BLOCK_REJECTED = "block_rejected"
 _AGAIN = "It is tried again when the customer changes, or when a person starts a run."
 _NOTHING = "Nothing."
 
@@ -17,6 +18,10 @@ REASONS = consent.REASONS | {
     "value_not_stored": Reason(
         "Brevo accepted the write but dropped a value, perhaps for its length.",
         f"Compare the contact with the customer. {_AGAIN}",
+    ),
+    BLOCK_REJECTED: Reason(
+        "Brevo would not block the contact, so it may still be mailable.",
+        "Block it in Brevo by hand, and start a run.",
     ),
     "invalid_phone": Reason(
         "The contact went without its phone, which Brevo does not accept.",

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from more_itertools import chunked
+from msgspec.json import encode
+
 from tajo_dagster.brevo.contacts import IDS_PER_CALL, IMPORT_BYTES
 from tajo_dagster.engine.flow import Change
-from tajo_dagster.flows.contacts.people import encode
 from tajo_dagster.store.records import IN_DOUBT
 
 # Below this, single calls are done before an import and its read-back would be.
@@ -40,14 +42,10 @@ def chunks(changes: Sequence[Change]) -> list[list[Change]]:
             person = change.payload
             person.route, person.was_looked_at = route, route == "look"
             person.was_in_bulk |= route != "look"
-        many += _within_size(group) if route == "import" else _parts(group, LARGE_CHUNK)
+        many += _within_size(group) if route == "import" else chunked(group, LARGE_CHUNK)
     for change in singles:
         change.payload.route = "single"
-    return _parts(singles, IDS_PER_CALL) + many
-
-
-def _parts(changes: list[Change], size: int) -> list[list[Change]]:
-    return [changes[start : start + size] for start in range(0, len(changes), size)]
+    return [*chunked(singles, IDS_PER_CALL), *many]
 
 
 def _without_rivals(changes: list[Change], singles: list[Change]) -> list[Change]:

@@ -1,6 +1,9 @@
 """Delivers a few contacts one call each: look, plan, write, and look again."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from tajo_dagster.brevo.contacts import Values
 from tajo_dagster.brevo.replies import NotFoundError
@@ -10,6 +13,7 @@ from tajo_dagster.flows.calls import in_parallel
 from tajo_dagster.flows.contacts.index import ContactIndex
 from tajo_dagster.flows.contacts.planner import Plan, Write
 from tajo_dagster.flows.contacts.planning import Planning
+from tajo_dagster.flows.contacts.reasons import BLOCK_REJECTED
 from tajo_dagster.store.contacts import Block, Contact
 from tajo_dagster.store.records import REJECTED
 
@@ -65,6 +69,8 @@ class Singles:
         try:
             contact = self._send(plan, write)
         except RejectedError as error:
+            if write.blocks:
+                return self._send_bare_block(plan, write)
             self._learn(plan, write, error)
             return None
         except NotFoundError:
@@ -74,6 +80,18 @@ class Singles:
         sent.append(request)
         plan.change.written = True
         return contact
+
+    def _send_bare_block(self, plan: Plan, write: Write) -> int | None:
+        """Whatever else Brevo dislikes about the write must not keep a person mailable."""
+        assert write.edit
+        bare = replace(write.edit, attributes={}, list_ids=(), unlink_list_ids=())
+        with suppress(RejectedError):
+            if bare != write.edit:
+                contact = self._send(plan, Write(write.contact, bare))
+                plan.change.written = True
+                return contact
+        _settle_as_rejected(plan, BLOCK_REJECTED)
+        return None
 
     def _is_unchanged(self, contact: Contact) -> bool:
         """An unblock or a new address would undo an opt-out made since the last look."""
@@ -121,8 +139,12 @@ def _reject(plan: Plan, reason: str) -> None:
     if plan.record.member and not plan.person.rejection:
         plan.person.rejection = reason
     else:
-        plan.record.outcome, plan.record.reason, plan.record.recheck = REJECTED, reason, True
-        plan.change.settled = True
+        _settle_as_rejected(plan, reason)
+
+
+def _settle_as_rejected(plan: Plan, reason: str) -> None:
+    plan.record.outcome, plan.record.reason, plan.record.recheck = REJECTED, reason, True
+    plan.change.settled = True
 
 
 def _involved(plan: Plan) -> list[Contact]:

@@ -22,6 +22,7 @@ class World:
         self.live = live
         emails = {c.record.identity for c in changes if c.record.identity}
         emails.update(email for c in changes for email in doubted_emails(c.stored))
+        emails.update(c.stored.identity for c in changes if c.stored and c.stored.identity)
         phones = {c.payload.phone for c in changes if c.payload.phone}
         self.by_email = store.by_email(emails)
         self.by_phone = store.by_phone(phones)

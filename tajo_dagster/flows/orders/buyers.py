@@ -15,6 +15,7 @@ from tajo_dagster.engine.run import Run
 from tajo_dagster.errors import RejectedError
 from tajo_dagster.flows import consent
 from tajo_dagster.flows.calls import in_parallel
+from tajo_dagster.flows.contacts.exposure import Exposure, left_behind
 from tajo_dagster.flows.contacts.index import ContactIndex
 from tajo_dagster.flows.ecommerce import turn_away
 from tajo_dagster.flows.orders.standing import BLOCKED, Standings
@@ -22,7 +23,6 @@ from tajo_dagster.rules import OrderRule
 from tajo_dagster.shopify.client import Shopify
 from tajo_dagster.shopify.customers import customers
 from tajo_dagster.shopify.source import ShopifySource
-from tajo_dagster.store.contacts import Contact
 from tajo_dagster.store.records import REFUSED, REJECTED
 
 UNLINKED = "unlinked"
@@ -43,12 +43,12 @@ class Buyers:
         index.catch_up()
         return index
 
+    def restore_blocks(self) -> None:
+        if exposed := left_behind(self._run):
+            Exposure(self._run, self.index).take_over(exposed)
+
     def _standings(self, changes: Sequence[Change]) -> Standings:
         return Standings(self._run, self.index.store, changes)
-
-    def contacts(self, changes: Sequence[Change]) -> list[Contact]:
-        """Those of these orders' buyers, as indexed."""
-        return list(filter(None, map(self._standings(changes).contact, changes)))
 
     def screen(self, changes: Sequence[Change]) -> None:
         """Refuse what the index alone shows to be barred."""
@@ -105,7 +105,7 @@ class Buyers:
         index = self.index
         if is_many := len(changes) > IDS_PER_CALL:
             self._refresh()
-        known = {contact.id for contact in self.contacts(changes)}
+        known = {it.id for it in map(self._standings(changes).contact, changes) if it}
         if is_many:
             index.look(known)
         else:

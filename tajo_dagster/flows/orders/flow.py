@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
+from more_itertools import chunked
+from msgspec.json import encode
 from msgspec.structs import replace
 
 from tajo_dagster.brevo.client import Brevo
@@ -15,7 +17,7 @@ from tajo_dagster.brevo.commerce import (
     Orders,
 )
 from tajo_dagster.brevo.contacts import IDS_PER_CALL
-from tajo_dagster.brevo.limits import BASE_ALLOWANCE, BASE_RATES, HOUR, SCHEDULE_SHARE
+from tajo_dagster.brevo.limits import BASE_RATES, CALLS_AN_HOUR, HOUR
 from tajo_dagster.engine.flow import GONE, Change, Estimate
 from tajo_dagster.engine.run import Run
 from tajo_dagster.engine.syncing import SCHEDULED
@@ -23,7 +25,7 @@ from tajo_dagster.flows.ecommerce import EcommerceFlow, turn_away
 from tajo_dagster.flows.orders.buyers import UNLINKED, Buyers
 from tajo_dagster.flows.orders.readback import THOROUGH, ReadBack
 from tajo_dagster.flows.orders.reasons import LEFT, REASONS
-from tajo_dagster.flows.orders.sales import Mapper, echoes, encode
+from tajo_dagster.flows.orders.sales import Mapper, echoes
 from tajo_dagster.flows.orders.sending import WAITS, Sender, needs_a_look
 from tajo_dagster.rules import OrderRule
 from tajo_dagster.shopify.client import Shopify
@@ -54,6 +56,9 @@ class OrderFlow(EcommerceFlow[Order]):
         self._mapper = Mapper(rule, run.account, shopify.shop)
         self._buyers = Buyers(run, rule, shopify, brevo)
         self._sender = Sender(run, brevo, self._buyers)
+
+    def start(self) -> None:
+        self._buyers.restore_blocks()
 
     def visible_since(self) -> datetime | None:
         sees_all = "read_all_orders" in self._shopify.shop.scopes
@@ -124,8 +129,7 @@ class OrderFlow(EcommerceFlow[Order]):
         self._check_account()
         live = [change for change in changes if change.payload.is_live]
         muted = [change for change in changes if not change.payload.is_live]
-        singles = [live[start : start + LIVE_CHUNK] for start in range(0, len(live), LIVE_CHUNK)]
-        return singles + list(_batches(muted, self._brevo.limits.spare()))
+        return [*chunked(live, LIVE_CHUNK), *_batches(muted, self._brevo.limits.spare())]
 
     def prepare(self, chunk: Sequence[Change]) -> None:
         calls = _pages(sum(map(needs_a_look, chunk)))
@@ -139,7 +143,7 @@ class OrderFlow(EcommerceFlow[Order]):
     def estimate(self, writes: int) -> Estimate:
         batches, lookups = math.ceil(writes / ORDER_BATCH), 2 * math.ceil(writes / IDS_PER_CALL)
         hourly = batches + _pages(writes)
-        hours = hourly // round(BASE_ALLOWANCE * (1 - SCHEDULE_SHARE))
+        hours = hourly // CALLS_AN_HOUR
         working = batches * WAITS[0] + lookups / BASE_RATES["/contacts"]
         return Estimate(hourly + lookups, max(hours * HOUR, working))
 

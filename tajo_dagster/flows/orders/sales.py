@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
+from msgspec.json import encode
 
 from tajo_dagster.brevo.commerce import ShownOrder
 from tajo_dagster.brevo.contacts import Values, stamp
@@ -15,8 +16,6 @@ from tajo_dagster.shopify.orders import LineItem, Order
 from tajo_dagster.store.accounts import Account
 from tajo_dagster.store.contacts import Contact
 from tajo_dagster.store.records import CONFIRMED, Record
-
-encode = msgspec.json.Encoder().encode
 
 
 class Sale(msgspec.Struct, gc=False):

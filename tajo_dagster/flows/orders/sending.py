@@ -9,6 +9,7 @@ from tajo_dagster.engine.flow import Change
 from tajo_dagster.engine.run import Run
 from tajo_dagster.errors import InDoubtError, RejectedError, TajoError
 from tajo_dagster.flows.calls import in_parallel
+from tajo_dagster.flows.contacts.exposure import Exposure
 from tajo_dagster.flows.ecommerce import bisect, confirm, is_in_doubt, turn_away
 from tajo_dagster.flows.orders import blocks
 from tajo_dagster.flows.orders.buyers import Buyers
@@ -34,6 +35,8 @@ class Sender:
         unsent = [change for change in chunk if not change.settled]
         if not (going := unsent and self._buyers.link(unsent)):
             return
+        exposure = Exposure(self._run, self._buyers.index)
+        exposure.begin([contact for change in going if (contact := change.payload.contact)])
         try:
             if going[0].payload.is_live:
                 in_parallel(self._post_live, going)
@@ -42,6 +45,8 @@ class Sender:
         finally:
             if landed := [change for change in going if change.written]:
                 blocks.after_landing(self._buyers.index, landed)
+                awaited = [change for change in going if not change.written]
+                exposure.end(_contacts(landed), _contacts(awaited))
 
     def _settle_doubt(self, doubted: Sequence[Change]) -> None:
         run, ids = self._run, array([change.record.id for change in doubted])
@@ -50,9 +55,9 @@ class Sender:
         )
         waits = self._waits()
         for landed in self._landings(doubted, waits[:-1] if may_be_queued else waits[:1]):
-            blocks.after_doubt(self._buyers.index, self._buyers.contacts(landed))
             for change in landed:
                 change.settled = True
+            self._buyers.restore_blocks()
 
     def _post_live(self, change: Change) -> None:
         database = self._run.ledger.database
@@ -123,6 +128,10 @@ class Sender:
                 del missing[change.record.id]
             if not missing or (is_last and not landed):
                 return
+
+
+def _contacts(changes: Sequence[Change]) -> set[int]:
+    return {change.payload.contact.id for change in changes if change.payload.contact}
 
 
 def _showed_before(change: Change) -> bool:

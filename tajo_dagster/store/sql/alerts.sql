@@ -26,7 +26,6 @@ FROM published_ledgers AS l, LATERAL (
     WHERE ledger = l.ledger AND outcome = 'rejected' AND settled_at > now() - interval '1 day'
     GROUP BY reason
 ) AS r
-WHERE l.sync IN (SELECT sync FROM tallies WHERE rejected > 0)
 ORDER BY r.count DESC, r.reason;
 
 -- name: volumes
@@ -85,6 +84,11 @@ SELECT sync, topic, alerts FROM jsonb_populate_recordset(NULL::check_states, %(s
 -- Checks with something to report go first. Each one's states stay in order.
 SELECT id, sync, topic, alerts FROM check_states WHERE NOT shown
 ORDER BY bool_and(alerts = '[]') OVER (PARTITION BY topic, sync), id LIMIT %(limit)s;
+
+-- name: show_again
+UPDATE check_states SET shown = false WHERE alerts <> '[]' AND id IN (
+    SELECT max(id) FROM check_states WHERE sync = %(sync)s GROUP BY topic
+);
 
 -- name: mark_shown
 UPDATE check_states SET shown = true WHERE id = %(id)s;

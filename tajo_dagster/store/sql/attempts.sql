@@ -5,7 +5,7 @@ VALUES (%(sync)s, %(kind)s, %(request)s, %(queued)s, %(retry_waits)s::float[], %
 ON CONFLICT DO NOTHING RETURNING id;
 
 -- name: load
-SELECT id, sync, request, chain, number, queued, follows, delivered, state, run_id, launched_at FROM attempts
+SELECT id, sync, request, chain, number, queued, follows, delivered, state, run_id FROM attempts
 WHERE id = %(id)s;
 
 -- name: claim
@@ -59,17 +59,17 @@ UPDATE attempts SET launched_at = now() WHERE launched_at IS NULL AND id IN (
         ORDER BY sync, kind <> 'withdrawals', kind <> 'scheduled', due_at
     ) AS next_per_sync ORDER BY NOT first, due_at LIMIT %(limit)s
 )
-RETURNING id, sync, request, chain, number, queued, follows, delivered, state, run_id, launched_at;
+RETURNING id, sync, request, chain, number, queued, follows, delivered, state, run_id;
 
 -- name: unclaimed
-SELECT id, sync, request, chain, number, queued, follows, delivered, state, run_id, launched_at FROM attempts
+SELECT id, sync, request, chain, number, queued, follows, delivered, state, run_id FROM attempts
 WHERE state = 'due' AND launched_at < now() - %(age)s;
 
 -- name: unlaunch
 UPDATE attempts SET launched_at = NULL WHERE id = %(id)s AND state = 'due';
 
 -- name: abandoned
-SELECT id, sync, request, chain, number, queued, follows, delivered, state, run_id, launched_at FROM attempts AS a
+SELECT id, sync, request, chain, number, queued, follows, delivered, state, run_id FROM attempts AS a
 WHERE state = 'running' AND (%(sync)s IS NULL OR sync = %(sync)s)
     AND NOT EXISTS (SELECT FROM leases WHERE sync = a.sync AND token = a.token AND is_live(leases));
 
@@ -87,10 +87,6 @@ UPDATE attempts SET wanted_at = now() WHERE id = %(id)s;
 -- name: unfinished
 SELECT id FROM attempts
 WHERE sync = %(sync)s AND state = ANY (%(states)s) AND kind = ANY (%(kinds)s);
-
--- name: open
-SELECT kind, state, number, due_at, run_id FROM attempts
-WHERE sync = %(sync)s AND state <> 'done' AND (queued OR state = 'running') ORDER BY due_at;
 
 -- name: prune
 DELETE FROM attempts WHERE finished_at < now() - interval '35 days'

@@ -137,7 +137,7 @@ WHERE r.ledger = %(ledger)s AND r.member AND r.outcome = 'confirmed' AND c.delet
 -- Brevo can mail them though this shop's customer has not agreed, and no other customer has.
 WITH refusing AS MATERIALIZED (
     SELECT id, identity, target, consent FROM records
-    WHERE ledger = %(ledger)s AND NOT member AND outcome = 'refused'
+    WHERE ledger = %(ledger)s AND NOT member AND outcome IN ('refused', 'rejected')
         AND (consent IS DISTINCT FROM 'SUBSCRIBED' OR target IS NOT NULL)
 )
 SELECT r.id, r.consent FROM refusing AS r, LATERAL (

@@ -1,9 +1,6 @@
 -- name: load
 SELECT watermark, rule, open_pass FROM cursors WHERE ledger = %(ledger)s AND name = %(cursor)s;
 
--- name: list
-SELECT name, watermark, rule, open_pass FROM cursors WHERE ledger = %(ledger)s ORDER BY name;
-
 -- name: save
 INSERT INTO cursors (ledger, name, open_pass) VALUES (%(ledger)s, %(cursor)s, %(open_pass)s)
 ON CONFLICT (ledger, name) DO UPDATE SET open_pass = excluded.open_pass;

@@ -55,10 +55,6 @@ EXCEPT SELECT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cur
 -- name: audience
 SELECT count(*) FROM records WHERE ledger = %(ledger)s AND member;
 
--- name: totals
-SELECT outcome, reason, count(*) FROM records WHERE ledger = %(ledger)s
-GROUP BY 1, 2 ORDER BY 3 DESC;
-
 -- name: problems
 -- Rejections first: they are the ones a person can mend.
 SELECT id, parent, outcome, reason, settled_at FROM records

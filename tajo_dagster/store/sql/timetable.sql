@@ -6,6 +6,11 @@ SELECT s.name, now(), greatest(
     (SELECT max(due_at) FROM attempts WHERE sync = s.name AND kind = %(kind)s AND state <> 'done')
 ) FROM syncs AS s;
 
+-- name: waiting
+-- Syncs whose schedule skips its ticks, as its run is waiting for the next hour's allowance.
+SELECT sync FROM attempts
+WHERE state = 'due' AND kind = 'scheduled' AND due_at > now() + interval '1 minute';
+
 -- name: outlived
 -- Of these runs, those whose work was over a while ago.
 SELECT a.run_id FROM unnest(%(tickets)s::text[], %(runs)s::text[]) AS run (ticket, id)
