@@ -197,6 +197,8 @@ class Simulation:
                 tajo.publish(sync)
             self._run_out(sync, "scheduled")
             if kind == "sweep":
+                if tajo.cursor(sync, kind).open_pass:  # begun before search showed every change
+                    self._run_out(sync, kind)
                 self._run_out(sync, kind)
         self.judge()
 
