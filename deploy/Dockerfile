@@ -1,5 +1,5 @@
 # From the top of the clone: docker build -f deploy/Dockerfile -t tajo .
-FROM python:3.12-slim AS build
+FROM python:3.11-slim AS build
 RUN pip install --no-cache-dir uv
 WORKDIR /source
 COPY . .
@@ -10,7 +10,7 @@ RUN mkdir /opt/tajo/dagster \
     && cp workspace.yaml /opt/tajo/dagster/ \
     && cat dagster.yaml deploy/celery.yaml > /opt/tajo/dagster/dagster.yaml
 
-FROM python:3.12-slim
+FROM python:3.11-slim
 RUN useradd --create-home --uid 1000 tajo && install -d -o tajo /opt/dagster/dagster_home
 COPY --from=build --chown=tajo /opt/tajo /opt/tajo
 ENV PATH=/opt/tajo/venv/bin:$PATH DAGSTER_HOME=/opt/tajo/dagster TAJO_SYNCS=/opt/tajo/syncs
