@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from benchmarks import checks
 from benchmarks.measuring import BenchmarkError, Cost
 from benchmarks.report import Report
-from benchmarks.scenarios.contacts import first_load
+from benchmarks.scenarios.contacts import LARGE, first_load
 from benchmarks.stand import CATEGORIES, CONTACTS, ORDERS, PRODUCTS, Stand, set_up
 from tajo_dagster.brevo.limits import SCHEDULE_SHARE
 
@@ -42,8 +42,8 @@ def changed(report: Report) -> None:
 
 
 def paced(report: Report) -> None:
-    """300,000 customers, against the time that Brevo's limit needs for imports and read-back."""
-    size = report.scaled(300_000)
+    """1,000,000 customers, against the time that Brevo's limit needs for imports and read-back."""
+    size = report.scaled(LARGE)
     name = f"{size:,} customers, base limits"
     with set_up(customers=size) as stand:
         stand.publish(CONTACTS)

@@ -17,7 +17,7 @@ BASE_ALLOWANCE = 100
 SCHEDULE_SHARE = 0.3
 CALLS_AN_HOUR = round(BASE_ALLOWANCE * (1 - SCHEDULE_SHARE))  # for all other work
 # Calls spaced at exactly the limit would overrun it whenever one is late.
-HEADROOM = 1.03
+HEADROOM = 1.05
 
 
 class Limit(NamedTuple):
