@@ -151,3 +151,14 @@ def test_reconcile_finds_and_repairs_what_differs(tajo, box):
     assert on_sale(box) == all_ids(box.shop) - ids(draft)
     assert box.brevo.products[str(edited.id)]["name"] == edited.title
     assert tajo.run(PRODUCTS, "reconcile").exit_code == 0
+
+
+def test_a_sweep_that_stops_after_a_deleted_product_still_marks_its_variants(tajo, box):
+    product = box.shop.add_product(variants=3)
+    tajo.run(PRODUCTS)
+    tajo.publish(PRODUCTS, policy={"max_writes": 1})
+    box.shop.delete_product(product)
+    for _ in range(4):
+        tajo.sweep(PRODUCTS)
+    ids = [str(one.id) for one in (product, *product.variants)]
+    assert [box.brevo.products[id]["isDeleted"] for id in ids] == [True] * 4

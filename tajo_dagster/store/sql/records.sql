@@ -47,7 +47,8 @@ WHERE ledger = %(ledger)s AND outcome IN ('in_doubt', 'due', 'held', 'rejected')
 ORDER BY 1;
 
 -- name: unseen
-SELECT id FROM records WHERE ledger = %(ledger)s AND parent IS NULL
+-- A deleted product counts until its last variant is marked too.
+SELECT coalesce(parent, id) FROM records WHERE ledger = %(ledger)s
     AND reason IS DISTINCT FROM 'deleted_in_shopify'
     AND (%(since)s IS NULL OR version >= %(since)s)
 EXCEPT SELECT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
