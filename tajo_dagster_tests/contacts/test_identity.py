@@ -254,3 +254,13 @@ def test_segments_feed_their_own_lists(tajo, box, sync):
     box.shop.update_customer(vip, tags=[])
     assert both() == ({"new@example.com", B, C}, set())
     assert len(box.brevo.contacts) == 3
+
+
+def test_someone_who_opted_out_is_not_mailable_at_a_swapped_address(box, sync):
+    ann, bob = (box.shop.add_customer(email=f"{name}@example.com") for name in ("ann", "bob"))
+    sync()
+    box.brevo.opt_out(bob.email)
+    box.shop.update_customer(ann, email=bob.email)
+    box.shop.update_customer(bob, email=ann.email)
+    sync()
+    assert box.brevo.mailable(7) == set()

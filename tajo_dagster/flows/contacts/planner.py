@@ -134,8 +134,7 @@ class Plan(Case):
         if contact and outcome == REFUSED and not self.is_blocked_by_others(contact, "email"):
             if reason == WITHDRAWN and opt_out and not self.claimants(contact):
                 self._block(contact)
-            if contact == self.linked or reason == WITHDRAWN:
-                self._unlist(contact)
+            self._unlist(contact)
         if outcome == REFUSED:
             self._take_back_phone()
 
