@@ -51,6 +51,11 @@ class Delivery:
         park(changed, everyone=self.parks)
         writes = [change for change in changed if change.action]
         quiet = [change for change in changed if not change.action]
+        if writes and any(change.stored for change in quiet):
+            # A write is weighed again as it goes, against a ledger that must be up to date.
+            self.drain()
+            self._commit(self._settling([], None, quiet, touched))
+            quiet, touched = [], []
         last: list[Change] = []
         reservation = None
         try:
