@@ -90,14 +90,17 @@ class Brevo:
         url, headers = self._settings.url + path, {"api-key": self._key}
         lease = None if method == "GET" else self.lease
         for _ in range(MAX_THROTTLES):
-            self.limits.take_turn(self.limits.family(method, path))
+            lane = self.limits.take_turn(self.limits.family(method, path))
             if lease:
                 lease.check()
+            sent_at = time.monotonic()
             reply = self.http.send(
                 method, url, headers, last_check=lease.check_again if lease else None, **content
             )
             throttled = reply.status in (425, 429)
             try:
+                if lane:
+                    self.limits.end_turn(lane, time.monotonic() - sent_at)
                 self.limits.observe(method, path, reply.headers, throttled)
             except RetryError:
                 # Postgres failing now must not hide what Brevo did with the write.

@@ -1,7 +1,9 @@
 """Brevo's rate limits, learnt from its headers and shared by every process on the account."""
 
+from collections import deque
 from collections.abc import Mapping
 from datetime import datetime
+from statistics import median
 from typing import NamedTuple
 
 from tajo_dagster.errors import WaitError
@@ -16,8 +18,7 @@ BASE_RATES = {"/contacts": 10.0, "POST /orders/status": 5.0, "POST /products": 2
 BASE_ALLOWANCE = 100
 SCHEDULE_SHARE = 0.3
 CALLS_AN_HOUR = round(BASE_ALLOWANCE * (1 - SCHEDULE_SHARE))  # for all other work
-# Calls spaced at exactly the limit would overrun it whenever one is late.
-HEADROOM = 1.05
+HEADROOM = 1.005  # for lateness too slight to show in a call's duration
 
 
 class Limit(NamedTuple):
@@ -43,6 +44,7 @@ class Limits:
         self.has_priority = True  # may spend the share that is kept for scheduled runs
         self._database, self._sleep = database, sleep
         self._rates: dict[str, float | None] = dict(BASE_RATES)
+        self._durations = deque[float](maxlen=20)
 
     def family(self, method: str, path: str) -> str:
         name = "/contacts" if path.startswith("/contacts") else f"{method} {path}"
@@ -64,15 +66,24 @@ class Limits:
         if left and spare is not None and spare < calls:
             raise _spent(left.reset_at)
 
-    def take_turn(self, family: str) -> None:
+    def take_turn(self, family: str) -> Pace | None:
+        """Wait until a call may go. Returns its lane, if it has a limit per second."""
         if self.account is None:
-            return
+            return None
         if family == HOURLY:
             self.require(1)
             self._pace(HOURLY).spend()
         elif rate := self._rates[family]:
             calls = max(1, int(rate))
-            self._sleep(self._pace(family).book_in_window(calls, HEADROOM * calls / rate))
+            lane, wait = self._pace(family).book_in_window(calls, HEADROOM * calls / rate)
+            self._sleep(wait)
+            return lane
+        return None
+
+    def end_turn(self, lane: Pace, seconds: float) -> None:
+        """Brevo may have counted a slow call late, so the lane's next one waits as much longer."""
+        self._durations.append(seconds)
+        lane.correct(not_before=-median(self._durations))
 
     def observe(self, method: str, path: str, headers: Mapping[str, str], throttled: bool) -> None:
         """Learn from a reply. After a 429, waits for a short window and raises for a long one."""

@@ -22,12 +22,12 @@ class Pace:
         wait = self._database.value("paces.book", name=self._name, cost=cost, burst=burst)
         return max(0.0, float(wait))
 
-    def book_in_window(self, calls: int, window: float) -> float:
-        """Book one of `calls` in any `window` seconds, and return how long to wait first."""
-        wait = self._database.value(
+    def book_in_window(self, calls: int, window: float) -> tuple["Pace", float]:
+        """Book one of `calls` in any `window` seconds. Returns its lane, and how long to wait."""
+        [(lane, wait)] = self._database.rows(
             "paces.book_in_window", name=self._name, lanes=calls, window=window
         )
-        return max(0.0, float(wait))
+        return Pace(self._database, lane), max(0.0, float(wait))
 
     def correct(self, *, not_before: float, refund: float = 0) -> None:
         self._database.rows("paces.correct", name=self._name, not_before=not_before, refund=refund)

@@ -6,10 +6,12 @@ import pytest
 from tajo_dagster.brevo import contacts
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.contacts import Contacts, Edit
+from tajo_dagster.brevo.limits import BASE_RATES, Limits
 from tajo_dagster.errors import InDoubtError, RejectedError, RetryError, StopError, WaitError
 from tajo_dagster.rules import BrevoSettings
 from tajo_dagster.sandbox import Sandbox
 from tajo_dagster.store.paces import Pace
+from tajo_dagster_tests.harness import age_paces
 
 EMAIL = "one@example.com"
 
@@ -136,10 +138,27 @@ def test_pages_that_overtake_each_other_skip_nobody(box, brevo, monkeypatch, cha
 
 def test_a_seconds_calls_may_go_at_once_and_no_more(database):
     pace = Pace(database, "calls")
-    windows = [round(pace.book_in_window(3, 1000) / 1000) for _ in range(7)]
+    windows = [round(pace.book_in_window(3, 1000)[1] / 1000) for _ in range(7)]
     assert windows == [0, 0, 0, 1, 1, 1, 2]
     pace.correct(not_before=5000)
-    assert round(pace.book_in_window(3, 1000) / 1000) == 5
+    assert round(pace.book_in_window(3, 1000)[1] / 1000) == 5
+
+
+@pytest.mark.parametrize(("seconds", "windows"), [(100, 1.0), (500, 1.4)])
+def test_a_call_that_took_longer_than_usual_delays_its_lanes_next(
+    database, monkeypatch, seconds, windows
+):
+    monkeypatch.setitem(BASE_RATES, "/contacts", 1 / 1000)
+    waits = []
+    limits = Limits(database, waits.append)
+    limits.account = 1
+    for took in (100, 100, seconds):
+        lane = limits.take_turn("/contacts")
+        age_paces(database, waits[-1] + took)
+        limits.end_turn(lane, took)
+    limits.take_turn("/contacts")
+    since_it_was_sent = seconds + waits[-1]
+    assert round(since_it_was_sent / 1000, 1) == windows
 
 
 @pytest.mark.parametrize("in_milliseconds", [False, True])

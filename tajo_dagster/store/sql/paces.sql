@@ -17,7 +17,7 @@ INSERT INTO paces (name, free_at)
 SELECT %(name)s || ' ' || mod(turns, %(lanes)s), greatest(free_at, clock_timestamp()) FROM turn
 ON CONFLICT (name) DO UPDATE
 SET free_at = greatest(paces.free_at + make_interval(secs => %(window)s), excluded.free_at)
-RETURNING extract(epoch FROM free_at - clock_timestamp())::float;
+RETURNING name, extract(epoch FROM free_at - clock_timestamp())::float;
 
 -- name: correct
 UPDATE paces SET free_at = greatest(
