@@ -46,7 +46,26 @@ class Delivery:
         """Settle every change, and only then run `advance`, in the last one's transaction."""
         run = self._run
         page_hash = run.account.hash(f"{run.publication}/{run.sync.rule.source}/{page}".encode())
+        ids = _keyed(changes, page_hash)
+        if not self._uncommitted.isdisjoint(ids):
+            self.drain()
         changed, touched = self._changed(changes, page_hash)
+        run.may_read_ahead.clear()
+        try:
+            last, store = self._write(changed, touched, str(page_hash))
+        finally:
+            run.may_read_ahead.set()
+        self.drain()
+        if len(changes) >= LARGE and not 0 < last < LARGE:
+            self._uncommitted = set(ids)
+            self._committing = self._committer.submit(self._commit, store, advance)
+        else:
+            self._commit(store, advance)
+
+    def _write(
+        self, changed: list[Change], touched: list[Record], page: str
+    ) -> tuple[int, Step | None]:
+        """Returns the size of the last chunk, and the step that stores what is not yet stored."""
         self._flow.plan(changed)
         park(changed, everyone=self.parks)
         writes = [change for change in changed if change.action]
@@ -56,31 +75,17 @@ class Delivery:
             self.drain()
             self._commit(self._settling([], None, quiet, touched))
             quiet, touched = [], []
-        last: list[Change] = []
-        reservation = None
         try:
-            if writes:
-                last, reservation = self._deliver(writes, str(page_hash))
+            last, reservation = self._deliver(writes, page) if writes else ([], None)
         except BaseException:
             # The cursor stays, but what needed no write need not be weighed again.
             with suppress(LeaseLostError, StoreError):
                 self._commit(self._settling([], None, quiet, touched))
             raise
-        steps = [self._settling(last, reservation, quiet, touched), advance]
-        self.drain()
-        if len(changes) >= LARGE and not 0 < len(last) < LARGE:
-            self._uncommitted = {change.record.id for change in changes}
-            self._committing = self._committer.submit(self._commit, *steps)
-        else:
-            self._commit(*steps)
+        return len(last), self._settling(last, reservation, quiet, touched)
 
     def _changed(self, changes: Sequence[Change], page: int) -> tuple[list[Change], list[Record]]:
         run = self._run
-        # The digest stands for the record, so a key holds nothing personal.
-        for position, change in enumerate(changes):
-            change.key = page ^ change.record.digest ^ position
-        if not self._uncommitted.isdisjoint([change.record.id for change in changes]):
-            self.drain()
         changed: list[Change] = list(changes)
         touched: list[Record] = []
         if self._flow.keeps_records:
@@ -139,6 +144,7 @@ class Delivery:
         self._flow.prepare(chunk)
         with run.transaction() as session:
             reservation = self._ledger.reserve(session, page, _reserved(chunk))
+        run.may_read_ahead.set()
         try:
             self._flow.deliver(chunk)
         except BaseException:
@@ -210,6 +216,17 @@ class Delivery:
             with self._run.transaction() as session:
                 for step in filter(None, steps):
                     step(session)
+
+
+def _keyed(changes: Sequence[Change], page: int) -> list[str]:
+    """Gives each change its delivery key, and returns their ids."""
+    ids = []
+    for position, change in enumerate(changes):
+        record = change.record
+        # The digest stands for the record, so a key holds nothing personal.
+        change.key = page ^ record.digest ^ position
+        ids.append(record.id)
+    return ids
 
 
 def _reserved(changes: Sequence[Change]) -> list[Reserved]:

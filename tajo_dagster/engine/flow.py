@@ -94,6 +94,10 @@ class Flow(ABC, Generic[T]):
         """True while a dead run's write may yet land, and undo what is settled now."""
         return False
 
+    def room(self, read: int, members: int) -> int:
+        """How many more of a stream's records fit into a batch that has these so far."""
+        return self.source.bulk_batch_size - read
+
     @abstractmethod
     def assess(self, items: Sequence[T]) -> list[Change]:
         """Filter and map. Runs ahead, in another thread."""

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
+from more_itertools import side_effect
+
 from tajo_dagster.engine.flow import Change, Flow
 from tajo_dagster.engine.run import Run
 from tajo_dagster.engine.source import Batch
@@ -30,7 +32,8 @@ def read(
     # A test batch should not wait for an export of everything.
     size = min(size, run.request.limit or size)
     with closing(flow.source.batches(window, position, size)) as batches:
-        assessed = _assessed(flow, batches, scope)
+        in_turn = side_effect(lambda _: run.may_read_ahead.wait(), batches)
+        assessed = _assessed(flow, in_turn, scope)
         if run.requests_left() is not None or size <= flow.source.batch_size:
             yield assessed
             return
@@ -40,15 +43,23 @@ def read(
 
 def _assessed(flow: Flow[Any], batches: Iterator[Batch[Any]], scope: Window) -> Iterator[Assessed]:
     """Part by part, which is a third faster, since a part is still in the processor's cache."""
-    changes, ids = list[Change](), list[str]()
-    for items, reached, is_part in batches:
+    changes, ids, members = list[Change](), list[str](), 0
+    for items, reached, short_of in batches:
         if not flow.source.is_snapshot(reached):
-            changes, ids = [], []  # the parts of an export that broke off
-        changes += assess(flow, items, scope)
-        ids += [item.id for item in items]
-        if not is_part:
-            yield Assessed(changes, ids, reached)
-            changes, ids = [], []
+            changes, ids, members = [], [], 0  # the parts of an export that broke off
+        while short_of and items:
+            room = flow.room(len(ids), members)
+            part, items = items[:room], items[room:]
+            changes += (assessed := assess(flow, part, scope))
+            ids += [item.id for item in part]
+            members += sum([change.record.member for change in assessed])
+            if not flow.room(len(ids), members):
+                yield Assessed(changes, ids, short_of(len(items)))
+                changes, ids, members = [], [], 0
+        if not short_of:
+            ids += [item.id for item in items]
+            yield Assessed(changes + assess(flow, items, scope), ids, reached)
+            changes, ids, members = [], [], 0
 
 
 def _one_ahead(batches: Iterator[Assessed]) -> Generator[Assessed, None, None]:

@@ -1,5 +1,6 @@
 """One run: who it works for, what it has done, and when it has to stop."""
 
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -54,7 +55,12 @@ class Run:
     notes: list[str] = field(default_factory=list)
     has_progressed: bool = False
     delivered: int = 0  # by the whole chain, unsubscribes aside
+    # Cleared while a write is prepared. Reading is better done while the destination works on it.
+    may_read_ahead: threading.Event = field(default_factory=threading.Event)
     _started: float = field(default_factory=time.monotonic)
+
+    def __post_init__(self) -> None:
+        self.may_read_ahead.set()
 
     @property
     def token(self) -> str:

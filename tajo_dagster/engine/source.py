@@ -1,6 +1,6 @@
 """What the engine asks of the system that it reads."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from datetime import datetime
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -21,7 +21,8 @@ T = TypeVar("T", bound=Item)
 class Batch(NamedTuple, Generic[T]):
     items: list[T]
     position: Position  # where to go on once these are settled
-    is_part: bool = False  # the next one follows at once, and is best written with this one
+    # Only in part of a stream, which can be cut anywhere: the position short of so many items.
+    short_of: Callable[[int], Position] | None = None
 
 
 class Evidence(NamedTuple):
@@ -33,6 +34,7 @@ class Evidence(NamedTuple):
 
 class Source(Protocol[T]):
     batch_size: int  # a window of up to this many records comes as one batch
+    bulk_batch_size: int
 
     def now(self) -> datetime:
         """The source's clock at its last reply."""

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -54,17 +55,15 @@ class ExportFile(Generic[N]):
         """Streams. The position also holds the `offset` of a line, and that `line`'s number."""
         decode = msgspec.json.Decoder(self.resource.shape).decode_lines
         offset, line, rows = (position.get(key, 0) for key in ("offset", "line", "rows"))
-        room = self.resource.bulk_batch_size
         pending: list[N] = []
         for block in download.blocks(self.client, self.url, offset, self.size):
             records = _decoded(decode, block)
             pending += records[rows - line :] if rows > line else records
             # The last record stays behind until the counts are checked.
-            while (taken := min(room, len(pending) - 1)) > 0:
-                rows, room = rows + taken, room - taken
+            if part := pending[:-1]:
+                rows, pending = rows + len(part), pending[-1:]
                 reached = position | {"offset": offset, "line": line, "rows": rows}
-                yield Batch(pending[:taken], reached, is_part=room > 0)
-                pending, room = pending[taken:], room or self.resource.bulk_batch_size
+                yield Batch(part, reached, partial(_short_of, reached))
             offset, line = offset + len(block), line + len(records)
         self._check(line, line)
         if pending:
@@ -98,6 +97,10 @@ class ExportFile(Generic[N]):
                 f"the export holds {roots} records in {objects} lines, "
                 f"where Shopify counted {self.roots} in {self.objects}"
             )
+
+
+def _short_of(position: Position, records: int) -> Position:
+    return position | {"rows": position["rows"] - records}
 
 
 @contextmanager

@@ -57,7 +57,7 @@ class ShopifySource(Generic[N]):
     def __init__(self, client: Shopify, resource: Resource[N]) -> None:
         self.client = client
         self.resource = resource
-        self.batch_size = resource.batch_size
+        self.batch_size, self.bulk_batch_size = resource.batch_size, resource.bulk_batch_size
         self._assembler = Assembler(client, resource)
         self._first_page: dict[Window, Page] = {}
         self._page_size = PageSize(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from importlib.resources import files
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -80,8 +81,10 @@ class Session:
         """
         if not rows:
             return
-        # Lines of flat JSON arrays, less their brackets, are CSV with a backslash for escape.
-        lines = _json.encode_lines(rows).replace(b"]\n[", b"\n")[1:-2]
+        # Rows that come in the order of their ids fill the index from its end, without a search.
+        arrays = map(_json.encode, sorted(rows, key=attrgetter("id")))
+        # Flat JSON arrays, less their brackets, are lines of CSV with a backslash for escape.
+        lines = b"\n".join([array[1:-1] for array in arrays])
         columns = ", ".join(rows[0].__struct_fields__)
         sql = f"COPY {table} ({columns}) FROM STDIN (FORMAT csv, NULL 'null', ESCAPE '\\')"
         with _translated(), self._link.cursor() as cursor:

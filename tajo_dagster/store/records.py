@@ -70,10 +70,10 @@ class Ledger:
 
     def load(self, ids: Iterable[str]) -> dict[str, Record]:
         wanted = sorted(ids)
-        rows = wanted and self.rows(
-            "records.load", ids=array(wanted), low=wanted[0], high=wanted[-1]
-        )
-        return {row[0]: Record(*row) for row in rows}
+        # In a first load, one probe often answers for the whole batch.
+        if not wanted or not self.value("records.any_between", low=wanted[0], high=wanted[-1]):
+            return {}
+        return {row[0]: Record(*row) for row in self.rows("records.load", ids=array(wanted))}
 
     def children(self, parents: Iterable[str]) -> dict[str, Record]:
         return self.load(self.column("records.children", parents=array(parents)))

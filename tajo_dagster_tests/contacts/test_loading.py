@@ -1,5 +1,9 @@
+import json
+from dataclasses import replace
+
 import pytest
 
+from tajo_dagster.flows.contacts import flow
 from tajo_dagster_tests.harness import consenting
 
 SIZES = [
@@ -27,3 +31,25 @@ def test_delivers_exactly_the_consenting_customers_once(tajo, box, size):
     assert tajo.run().counts["written"] == 1
     [write] = tajo.writes(mark)
     assert (write.after.email, write.after.attributes["LASTNAME"]) == (customer.email, "Changed")
+
+
+@pytest.mark.sandbox(keep_bodies=True)
+@pytest.mark.parametrize(("subscribers", "imports"), [(1, [380, 380, 240]), (5, [80, 80, 40])])
+def test_an_import_and_its_read_back_fill_whole_seconds(
+    tajo, box, monkeypatch, subscribers, imports
+):
+    """At a hundredth of the real sizes, with everyone or every fifth subscribed."""
+    monkeypatch.setattr(flow, "PAGE", 10)
+    monkeypatch.setattr(flow, "READ_A_SECOND", 100)
+    monkeypatch.setattr(flow, "resource_for", _scaled(flow.resource_for))
+    for number in range(1000):
+        box.shop.add_customer(email_state="PENDING" if number % subscribers else "SUBSCRIBED")
+    tajo.publish()
+    assert tajo.run().counts["read"] == 1000
+    bodies = [json.loads(r.body) for r in box.requests if r.path.endswith("/contacts/import")]
+    assert [len(body["jsonBody"]) for body in bodies] == imports
+    assert box.brevo.mailable(7) == consenting(box.shop)
+
+
+def _scaled(resource_for):
+    return lambda rule: replace(resource_for(rule), bulk_batch_size=300, bulk_above=100)

@@ -105,14 +105,15 @@ def test_a_stored_export_that_is_gone_gives_way_to_paging(box, client, trouble):
 def test_a_download_resumes_at_every_position(box, client, monkeypatch, chunk, honours_range):
     box.shop.quirks.bulk_honours_range = honours_range
     monkeypatch.setattr(download, "CHUNK_BYTES", chunk)
-    source = source_of(client, batch=4)
+    source = source_of(client)
     batches = [batch for batch in source.batches(EVERYTHING, {}, BULK) if batch.items]
     everything = [item for batch in batches for item in batch.items]
     assert ids(everything) == ids(box.shop.customers)
     monkeypatch.setattr(download, "CHUNK_BYTES", 700)
     for batch, done in zip(batches, accumulate(len(it.items) for it in batches), strict=True):
         assert read(source, position=batch.position) == everything[done:]
-        assert batch.is_part == (done % 4 > 0 and done < len(everything))
+        for short in range(len(batch.items)) if done < len(everything) else ():
+            assert read(source, position=batch.short_of(short)) == everything[done - short :]
     assert box.shop.downloads[-1]["range"]
     assert "Page" not in operations(box)
 

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from tajo_dagster.shopify import download
 from tajo_dagster.shopify.catalogue import PRODUCTS
 from tajo_dagster.shopify.orders import ORDERS
 from tajo_dagster_tests.shopify.reading import (
@@ -38,9 +39,10 @@ def test_paging_export_and_fetch_agree(box, client, resource, children_first):
 
 @every_resource
 @both_paths
-def test_a_read_resumes_at_every_position(client, resource, size):
+def test_a_read_resumes_at_every_position(client, resource, size, monkeypatch):
+    monkeypatch.setattr(download, "CHUNK_BYTES", 100)
     batches = list(source_of(client, resource, batch=2).batches(EVERYTHING, {}, size))
-    assert max(len(batch.items) for batch in batches) == 2
+    assert max(len(batch.items) for batch in batches) <= 2
     for done, batch in enumerate(batches, 1):
         stored = json.dumps(batch.position)
         assert len(stored) < 200

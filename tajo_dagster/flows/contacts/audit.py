@@ -6,9 +6,8 @@ from tajo_dagster.brevo.contacts import Remote
 from tajo_dagster.engine.flow import Audited, Difference
 from tajo_dagster.engine.run import Run
 from tajo_dagster.flows import consent
-from tajo_dagster.flows.contacts.case import names
 from tajo_dagster.flows.contacts.index import ContactIndex
-from tajo_dagster.flows.contacts.people import echo
+from tajo_dagster.flows.contacts.people import echo, names
 from tajo_dagster.rules import ContactRule
 from tajo_dagster.store.contacts import Holder
 from tajo_dagster.store.cursors import Cursor, Position
@@ -46,7 +45,7 @@ class Audit:
     def _shows(self, remote: Remote, holder: Holder) -> bool:
         written = names(holder.wrote)
         if holder.ledger == self._run.ledger.id:
-            written &= self._rule.fields.keys()
+            written = written.intersection(self._rule.fields)
         return holder.echo == echo(self._run.account, sorted(written), remote.attributes)
 
     def _could_be_lifted(self, remote: Remote, mine: Holder) -> bool:

@@ -2,15 +2,11 @@
 
 from tajo_dagster.engine.flow import Change
 from tajo_dagster.engine.run import Run
-from tajo_dagster.flows.contacts.people import Person
+from tajo_dagster.flows.contacts.people import Person, names, values_in
 from tajo_dagster.flows.contacts.world import World, doubted_emails
 from tajo_dagster.rules import ContactRule
 from tajo_dagster.store.contacts import Channel, Contact, Holder
 from tajo_dagster.store.records import IN_DOUBT, REFUSED
-
-
-def names(wrote: str | None) -> set[str]:
-    return set(wrote.split(",")) if wrote else set()
 
 
 class Case:
@@ -18,6 +14,7 @@ class Case:
         self.rule, self.world, self.change = rule, world, change
         self.record, self.stored = change.record, change.stored
         self.person: Person = change.payload
+        self.values = values_in(self.person.mapped)
         self._me = (run.ledger.shop, change.record.id)
         stored = change.stored
         self.in_doubt = bool(stored and (stored.outcome == IN_DOUBT or stored.doubted))
@@ -26,7 +23,7 @@ class Case:
         # A deleted contact still tells which address this customer had.
         self.last_linked = world.by_id.get(stored.target or 0) if stored else None
         self.linked = self._linked()
-        self.written = names(stored.wrote if stored else None)
+        self.written = set(names(stored.wrote if stored else None))
         if self.in_doubt:
             self.written |= rule.fields.keys()
 

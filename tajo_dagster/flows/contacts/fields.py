@@ -1,21 +1,25 @@
 """Reads a rule's fields and audience from a customer."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from operator import attrgetter
+from functools import lru_cache
+from itertools import compress, repeat
 from typing import Any
 from zoneinfo import ZoneInfo
+
+import msgspec
+from msgspec.json import encode
 
 from tajo_dagster.flows.consent import SUBSCRIBED
 from tajo_dagster.rules import Audience, ContactRule, FieldSource
 from tajo_dagster.shopify.customers import ADDRESS_FIELDS, Customer, customers, metafield_alias
 from tajo_dagster.shopify.nodes import Resource
 
-# A reader gives None or "" for a value that the customer lacks.
-Reader = Callable[[Customer], Any]
-UNREADABLE = object()
+Column = list[Any]  # one value per customer, or None for one who lacks it
+Reader = Callable[[Sequence[Customer]], Column]
+_UNREADABLE = object()
 
 _AUDIENCE_FIELDS = {
     "tags": "tags",
@@ -41,21 +45,52 @@ def _metafields(rule: ContactRule) -> list[str]:
     return sorted({source.metafield for source in rule.fields.values() if source.metafield})
 
 
-def readers(rule: ContactRule, zone: ZoneInfo) -> list[tuple[str, Reader]]:
-    def day(time: datetime | None) -> str | None:
-        return time.astimezone(zone).date().isoformat() if time else None
+class Fields:
+    """Reads one field of many customers at a time, which is twice as fast as the other way."""
+
+    def __init__(self, rule: ContactRule, zone: ZoneInfo) -> None:
+        self._readers = _readers(rule, zone)
+        self._metafields = [
+            at for at, source in enumerate(rule.fields.values()) if source.metafield
+        ]
+        names = {f"field{at}": name for at, name in enumerate(rule.fields)}
+        self._shape = msgspec.defstruct(
+            "Values", [(n, Any, None) for n in names], rename=names, omit_defaults=True, gc=False
+        )
+        self._names = lru_cache(1024)(lambda *has: ",".join(compress(rule.fields, has)) or None)
+
+    def of(self, customers: Sequence[Customer]) -> Iterator[tuple[bytes, str | None, str | None]]:
+        """Each one's values as JSON, their names, and why one was left out."""
+        if not self._readers:
+            return repeat((b"{}", None, None))
+        columns = [read(customers) for read in self._readers]
+        flaws: list[str | None] = [None] * len(customers)
+        for column in map(columns.__getitem__, self._metafields):
+            for at, value in enumerate(column):
+                if value is _UNREADABLE:
+                    column[at], flaws[at] = None, "unreadable_metafield"
+        values = map(encode, map(self._shape, *columns))
+        names = map(self._names, *[[value is not None for value in column] for column in columns])
+        return zip(values, names, flaws, strict=True)
+
+
+def _readers(rule: ContactRule, zone: ZoneInfo) -> list[Reader]:
+    def days(times: Iterable[datetime | None]) -> Column:
+        return [time and time.astimezone(zone).date().isoformat() for time in times]
 
     special: dict[str, Reader] = {
-        "phone": _consented_phone,
-        "tags": lambda c: ", ".join(sorted(c.tags)),
-        "shopify_id": attrgetter("id"),
-        "currency": lambda c: c.amount_spent and c.amount_spent.currency_code,
-        "amount_spent": lambda c: c.amount_spent and float(c.amount_spent.amount),
-        "order_count": lambda c: float(c.number_of_orders),
-        "created_at": lambda c: day(c.created_at),
-        "updated_at": lambda c: day(c.updated_at),
-        "consent_at": lambda c: day(
-            e.marketing_updated_at if (e := c.default_email_address) else None
+        "phone": _consented_phones,
+        "tags": lambda part: [", ".join(sorted(c.tags)) or None for c in part],
+        "shopify_id": lambda part: [c.id for c in part],
+        "currency": lambda part: [
+            ((m := c.amount_spent) and m.currency_code) or None for c in part
+        ],
+        "amount_spent": lambda part: [(m := c.amount_spent) and float(m.amount) for c in part],
+        "order_count": lambda part: [float(c.number_of_orders) for c in part],
+        "created_at": lambda part: days(c.created_at for c in part),
+        "updated_at": lambda part: days(c.updated_at for c in part),
+        "consent_at": lambda part: days(
+            e.marketing_updated_at if (e := c.default_email_address) else None for c in part
         ),
     }
 
@@ -63,20 +98,24 @@ def readers(rule: ContactRule, zone: ZoneInfo) -> list[tuple[str, Reader]]:
         if source.metafield:
             return _metafield(metafield_alias(_metafields(rule).index(source.metafield)), source)
         if (field := source.field) is None:
-            return lambda customer: source.constant
+            return lambda part: [None if source.constant == "" else source.constant] * len(part)
         if field in ADDRESS_FIELDS:
-            return lambda c: c.default_address and getattr(c.default_address, field)
-        return special.get(field) or attrgetter(field)
+            return lambda part: [getattr(c.default_address, field, "") or None for c in part]
+        return special.get(field) or (lambda part: [getattr(c, field) or None for c in part])
 
-    return [(name, reader(source)) for name, source in rule.fields.items()]
+    return [reader(source) for source in rule.fields.values()]
 
 
-def _consented_phone(customer: Customer) -> str | None:
+def _consented_phones(customers: Sequence[Customer]) -> Column:
     """In the form that Brevo reads back."""
-    phone = customer.default_phone_number
-    if phone and (consent := phone.sms_marketing_consent) and consent.state == SUBSCRIBED:
-        return phone.phone_number.removeprefix("+")
-    return None
+    return [
+        phone.phone_number.removeprefix("+") or None
+        if (phone := customer.default_phone_number)
+        and (consent := phone.sms_marketing_consent)
+        and consent.state == SUBSCRIBED
+        else None
+        for customer in customers
+    ]
 
 
 def _finite(text: str) -> float:
@@ -101,9 +140,9 @@ def _metafield(alias: str, source: FieldSource) -> Reader:
         try:
             return convert(found.value.strip()) if found and found.value.strip() else None
         except (ValueError, KeyError):
-            return UNREADABLE
+            return _UNREADABLE
 
-    return read
+    return lambda part: list(map(read, part))
 
 
 def is_in(audience: Audience, customer: Customer) -> bool:

@@ -19,7 +19,7 @@ from tajo_dagster.flows.contacts.exposure import Exposure, left_behind
 from tajo_dagster.flows.contacts.fields import resource_for
 from tajo_dagster.flows.contacts.imports import Imports
 from tajo_dagster.flows.contacts.index import ContactIndex
-from tajo_dagster.flows.contacts.people import Mapper, departed
+from tajo_dagster.flows.contacts.people import Mapper, departed, values_in
 from tajo_dagster.flows.contacts.planning import Planning
 from tajo_dagster.flows.contacts.reasons import BLOCK_REJECTED, REASONS
 from tajo_dagster.flows.contacts.singles import Singles
@@ -34,6 +34,8 @@ from tajo_dagster.store.records import Record
 
 # Brevo publishes no figure, so estimates assume these.
 IMPORT_SECONDS, IMPORTED_PER_SECOND = 5, 1000
+READ_A_SECOND = int(PAGE * BASE_RATES["/contacts"])
+OTHER_CALLS = 2  # besides the read-back: the import, and one look that comes too early
 
 
 class ContactFlow(Flow[Customer]):
@@ -45,8 +47,7 @@ class ContactFlow(Flow[Customer]):
         assert isinstance(run.sync.rule, ContactRule)
         self._run, self._shopify, self._brevo = run, shopify, brevo
         self._rule = rule = self._narrowed(run.sync.rule)
-        self._resource = resource_for(rule)
-        self.source = ShopifySource(shopify, self._resource)
+        self.source = ShopifySource(shopify, resource_for(rule))
         self._mapper = Mapper(rule, run.account, shopify.shop.timezone)
         self._index = index or ContactIndex(run, brevo)
         self._planning = Planning(run, rule, only_blocks=not self.keeps_records)
@@ -83,6 +84,13 @@ class ContactFlow(Flow[Customer]):
 
     def withdrawals(self) -> Flow[Any]:
         return WithdrawalFlow(self._run, self._shopify, self._brevo, self._index)
+
+    def room(self, read: int, members: int) -> int:
+        """A batch goes on until its calls fill whole seconds of Brevo's limit, and waste none."""
+        least = self.source.bulk_batch_size
+        if read < least:
+            return least - read
+        return min(-(members + OTHER_CALLS * PAGE) % READ_A_SECOND, 2 * least - read)
 
     def assess(self, items: Sequence[Customer]) -> list[Change]:
         return self._mapper.assess(items)
@@ -135,13 +143,13 @@ class ContactFlow(Flow[Customer]):
         if writes < routes.IMPORT_FROM:
             requests = writes + 2 * math.ceil(writes / IDS_PER_CALL)
             return Estimate(requests, requests / rate)
-        imports = math.ceil(writes / self._resource.bulk_batch_size)
+        imports = math.ceil(writes / self.source.bulk_batch_size)
         requests = 4 * imports + math.ceil(writes / PAGE)
         waiting = imports * IMPORT_SECONDS + writes / IMPORTED_PER_SECOND
         return Estimate(requests, requests / rate + waiting)
 
     def sample(self, change: Change) -> Mapping[str, object]:
-        return {"email": change.payload.email or "", **change.payload.sending}
+        return {"email": change.payload.email or "", **values_in(change.payload.sending)}
 
     def look(self, change: Change) -> str:
         stored = change.stored

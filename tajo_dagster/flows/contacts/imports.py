@@ -11,6 +11,7 @@ from tajo_dagster.engine.flow import Change
 from tajo_dagster.engine.run import Run
 from tajo_dagster.errors import InDoubtError, RejectedError, RetryError, TajoError, WaitError
 from tajo_dagster.flows.contacts.index import ContactIndex
+from tajo_dagster.flows.contacts.people import values_in
 
 FIRST_POLL, LONGEST_POLL = 0.02, 5.0
 # Asking after a process spends the hourly allowance, so it is done at ever longer intervals.
@@ -47,7 +48,7 @@ class Imports:
         try:
             pending = {c.payload.email: c for c in (self._present(chunk) if updates else chunk)}
             rows = [
-                _row(change) if updates else Row(email, Raw(change.payload.encoded))
+                _row(change) if updates else Row(email, Raw(change.payload.sending))
                 for email, change in pending.items()
             ]
             process = rows and self._index.api.start_import(rows, self._list_id, updates=updates)
@@ -123,7 +124,7 @@ class Imports:
             change = pending.get(email := (remote.email or "").lower())
             if change is None or list_id not in remote.list_ids:
                 continue
-            record, sent = change.record, change.payload.sending
+            record, sent = change.record, values_in(change.payload.sending)
             if record.target is not None and record.target != remote.id:
                 self._undo_revival(pending.pop(email))
             elif sent.items() <= remote.attributes.items() and not remote.email_blacklisted:
@@ -138,5 +139,6 @@ class Imports:
 
 def _row(change: Change) -> Row:
     """An update has no phone, by which Brevo could match a second contact and merge the two."""
-    person = change.payload
-    return Row(person.email, {name: v for name, v in person.sending.items() if name != "SMS"})
+    values = values_in(change.payload.sending)
+    values.pop("SMS", None)
+    return Row(change.payload.email, values)

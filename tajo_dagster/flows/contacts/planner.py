@@ -13,7 +13,8 @@ from tajo_dagster.engine.flow import GONE, Change
 from tajo_dagster.engine.run import Run
 from tajo_dagster.flows import consent
 from tajo_dagster.flows.consent import OPTED_OUT, SUBSCRIBED, UNSUBSCRIBED, WITHDRAWN
-from tajo_dagster.flows.contacts.case import Case, names
+from tajo_dagster.flows.contacts.case import Case
+from tajo_dagster.flows.contacts.people import names
 from tajo_dagster.flows.contacts.world import World
 from tajo_dagster.rules import ContactRule
 from tajo_dagster.store.contacts import Contact
@@ -127,7 +128,7 @@ class Plan(Case):
         record.recheck |= outcome == REFUSED
         record.target = record.target or (contact.id if contact else None)
         if outcome == REJECTED:
-            record.wrote = ",".join(sorted(self.written | self.person.values.keys())) or None
+            record.wrote = ",".join(sorted(self.written | self.values.keys())) or None
         if self.linked and self.linked != contact:
             self._unlist(self.linked)
         opt_out = self.world.opt_outs.get(record.identity or 0)
@@ -149,9 +150,9 @@ class Plan(Case):
             else:
                 self._unlist(old)
                 self._empty(old, self.written)
-        sending = person.sending = self._sendable(contact)
-        person.encoded = encode(sending)
-        record.echo = self._run.account.hash(person.encoded)
+        sending = self._sendable(contact)
+        person.sending = encode(sending)
+        record.echo = self._run.account.hash(person.sending)
         # What the rule no longer maps is left alone, but remembered for an erasure.
         retired = self.written - self.rule.fields.keys() if contact == old else set()
         if "SMS" not in retired:
@@ -169,7 +170,7 @@ class Plan(Case):
             edit.list_ids = (self.rule.list_id,)
         if contact.email_blocked:
             edit.email_blacklisted = False
-        if contact.sms_blocked and self._may_text(contact):
+        if contact.sms_blocked and self._may_text(contact, sending):
             edit.sms_blacklisted = False
         if False in (edit.email_blacklisted, edit.sms_blacklisted):
             self.delicate.append(contact)
@@ -177,8 +178,8 @@ class Plan(Case):
     def _sendable(self, contact: Contact | None) -> Values:
         """A bad or taken phone costs the phone, not the contact."""
         person, holder = self.person, self.at_phone
-        if "SMS" not in person.values:
-            return person.values
+        if "SMS" not in self.values:
+            return self.values
         is_stopped = contact and self.is_blocked_by_others(contact, "sms")
         barrier = self._phone_barrier()
         if holder and holder == contact:
@@ -188,22 +189,21 @@ class Plan(Case):
         else:
             problem = person.phone_problem or ("phone_taken" if holder else None)
         if not problem:
-            return person.values
+            return self.values
         self.record.reason = problem
         self.record.recheck |= problem != "invalid_phone"
-        return {name: value for name, value in person.values.items() if name != "SMS"}
+        return {name: value for name, value in self.values.items() if name != "SMS"}
 
     def _phone_barrier(self) -> str | None:
         person = self.person
-        opt_ins = [person.sms.updated_at] if person.sms else []
         opt_out = self.world.opt_outs.get(person.phone or 0)
-        return consent.barrier(opt_out, opt_ins, would_create=False)
+        return consent.barrier(opt_out, [person.sms_consent_at], would_create=False)
 
-    def _may_text(self, contact: Contact) -> bool:
+    def _may_text(self, contact: Contact, sending: Values) -> bool:
         person = self.person
         return (
-            bool(person.sms and person.sms.state == SUBSCRIBED)
-            and ("SMS" in person.sending or contact.phone == person.phone)
+            person.sms_consent == SUBSCRIBED
+            and ("SMS" in sending or contact.phone == person.phone)
             and not self.is_blocked_by_others(contact, "sms")
             and not self._phone_barrier()
         )
@@ -270,6 +270,6 @@ class Plan(Case):
     def _take_back_phone(self) -> None:
         """Off the list, a contact's values stay as they were, but its phone needs consent."""
         person, contact = self.person, self.linked
-        has_consent = person.sms and person.sms.state == SUBSCRIBED
+        has_consent = person.sms_consent == SUBSCRIBED
         if contact and not (has_consent and contact.phone == person.phone):
             self._empty(contact, self.written & {"SMS"})

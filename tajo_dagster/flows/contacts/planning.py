@@ -42,18 +42,11 @@ class Planning:
                 new.append(change)
         phones = [phone for change in new if (phone := change.payload.phone)]
         known = self._store.known([change.record.identity or 0 for change in new], phones)
-        wrote: dict[tuple[str, ...], str | None] = {}
         for change in new:
-            record, person = change.record, change.payload
-            if known and (record.identity in known or person.phone in known):
+            if known and (change.record.identity in known or change.payload.phone in known):
                 others.append(change)
-                continue
-            change.action, change.move = "create", "join"
-            if (names := tuple(person.values)) not in wrote:
-                wrote[names] = ",".join(names) or None
-            record.wrote = wrote[names]
-            if "SMS" in person.values:
-                record.phone = person.phone
+            else:
+                change.action, change.move = "create", "join"
         return others
 
 

@@ -65,7 +65,7 @@ def _without_rivals(changes: list[Change], singles: list[Change]) -> list[Change
 def _within_size(changes: list[Change]) -> list[list[Change]]:
     people = [change.payload for change in changes]
     size = len(encode([person.email for person in people])) + _ROW_OVERHEAD * len(people)
-    if len(people) == 1 or size + sum([len(person.encoded) for person in people]) <= IMPORT_BYTES:
+    if len(people) == 1 or size + sum([len(person.sending) for person in people]) <= IMPORT_BYTES:
         return [changes]
     half = len(changes) // 2
     return _within_size(changes[:half]) + _within_size(changes[half:])

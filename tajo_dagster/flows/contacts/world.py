@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from tajo_dagster.brevo.contacts import Values
 from tajo_dagster.engine.flow import Change
 from tajo_dagster.engine.run import Run
+from tajo_dagster.flows.contacts.people import values_in
 from tajo_dagster.store.contacts import Contact, ContactStore, Holder
 from tajo_dagster.store.records import CONFIRMED, Record
 
@@ -43,6 +44,7 @@ class World:
         for change in changes:
             record, person = change.record, change.payload
             if contact := self.by_email.get(record.identity or 0):
+                values = values_in(person.mapped)
                 self._holders.setdefault(contact.id, []).append(
                     Holder(
                         ledger.id,
@@ -55,8 +57,8 @@ class World:
                         record.identity,
                         record.consent_at,
                         None,
-                        ",".join(person.values),
-                        person.phone if "SMS" in person.values else None,
+                        ",".join(values),
+                        person.phone if "SMS" in values else None,
                     )
                 )
 

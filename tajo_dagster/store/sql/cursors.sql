@@ -26,8 +26,8 @@ DELETE FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
 
 -- name: count_seen
 SET LOCAL work_mem = '128MB';
-SELECT count(*) FROM (
-    SELECT DISTINCT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s
+SELECT count(DISTINCT id) FROM (
+    SELECT unnest(ids) AS id FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s
 ) AS ids;
 
 -- name: not_seen

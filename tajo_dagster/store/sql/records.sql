@@ -23,9 +23,10 @@ SELECT r.* FROM unnest(%(ids)s::text[]) AS wanted, LATERAL (
     SELECT id, version, digest, outcome, reason, member, identity, consent, opt_in, consent_at,
         echo, wrote, target, phone, parent, recheck, hold, doubted, publication, ledger
     FROM records WHERE ledger = %(ledger)s AND id = wanted OFFSET 0
-) AS r
--- In a first load, one probe often answers for the whole batch.
-WHERE (SELECT min(id) FROM records WHERE ledger = %(ledger)s AND id >= %(low)s) <= %(high)s;
+) AS r;
+
+-- name: any_between
+SELECT min(id) <= %(high)s FROM records WHERE ledger = %(ledger)s AND id >= %(low)s;
 
 -- name: children
 SELECT r.id FROM unnest(%(parents)s::text[]) AS wanted, LATERAL (
