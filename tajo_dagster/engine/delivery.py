@@ -91,7 +91,7 @@ class Delivery:
         if self._flow.keeps_records:
             asked = run.request.kind == "person" or run.request.repair
             changed, same, touched, new = diff(self._ledger, changes, retry_rejected=asked)
-            run.counts.update(read=len(changed) + len(same), unchanged=len(same), new=new)
+            run.counts.update(read=len(changed) + same.total(), unchanged=same.total(), new=new)
         if completed := changed and self._ledger.completed_keys(str(page)):
             count = len(changed)
             changed = [c for c in changed if c.key not in completed or _is_superseded(c)]

@@ -1,25 +1,29 @@
 """Which changes differ from what the ledger holds."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from tajo_dagster.engine.flow import Change
-from tajo_dagster.store.records import REJECTED, Ledger, Record
+from tajo_dagster.store.records import CONFIRMED, REJECTED, Ledger, Record
 
 
 class Diff(NamedTuple):
     changed: list[Change]
-    same: list[Record]
-    touched: list[Record]  # those of `same` whose version alone has moved
+    same: Counter[tuple[str, str | None]]  # the others, by their stored outcome and reason
+    touched: list[Record]  # those of them whose version alone has moved
     new: int  # records that were not merely read again
 
 
 def diff(ledger: Ledger, changes: Sequence[Change], *, retry_rejected: bool = False) -> Diff:
     # A record edited during the read comes twice, the later version last.
     latest = {change.record.id: change for change in changes}
+    if not ledger.may_hold(latest):
+        return Diff(list(latest.values()), Counter(), [], len(latest))
+    confirmed = ledger.as_confirmed([change.record for change in latest.values()])
+    for record_id in confirmed:
+        del latest[record_id]
     ledgered = ledger.load(latest)
-    if not ledgered:
-        return Diff(list(latest.values()), [], [], len(latest))
     changed, same, touched, new = [], [], [], 0
     for record_id, change in latest.items():
         record, stored = change.record, ledgered.get(record_id)
@@ -36,4 +40,6 @@ def diff(ledger: Ledger, changes: Sequence[Change], *, retry_rejected: bool = Fa
             if stored.version != record.version:
                 stored.version = record.version
                 touched.append(stored)
-    return Diff(changed, same, touched, new + len(touched))
+    outcomes = Counter([(record.outcome, record.reason) for record in same])
+    outcomes += Counter({(CONFIRMED, None): len(confirmed)})
+    return Diff(changed, outcomes, touched, new + len(touched))

@@ -10,7 +10,7 @@ from tajo_dagster.engine.reading import read
 from tajo_dagster.engine.run import Run
 from tajo_dagster.errors import UnreadableError
 from tajo_dagster.store.cursors import Window
-from tajo_dagster.store.records import CONFIRMED, Record
+from tajo_dagster.store.records import CONFIRMED
 
 SAMPLES = 5
 COMPLETE = 0.95  # a count that trails deletions should not stop a preview
@@ -42,8 +42,9 @@ def forecast(run: Run, flow: Flow[Any], window: Window, *, retry_rejected: bool)
             found.read += len(changes)
             found.writes += len(writes)
             found.outcomes.update([(str(c.action), c.record.reason) for c in writes])
-            found.outcomes.update([_standing(c.record) for c in changed if not c.action])
-            found.outcomes.update(map(_standing, same))
+            same.update([(c.record.outcome, c.record.reason) for c in changed if not c.action])
+            for (outcome, reason), count in same.items():
+                found.outcomes["unchanged" if outcome == CONFIRMED else outcome, reason] += count
             found.moves.update([change.move for change in writes])
             found.samples += writes[: SAMPLES - len(found.samples)]
             report(found.read)
@@ -55,7 +56,3 @@ def forecast(run: Run, flow: Flow[Any], window: Window, *, retry_rejected: bool)
             f"{counted:,}, so these figures would be too low. Try again in a few minutes."
         )
     return found
-
-
-def _standing(record: Record) -> tuple[str, str | None]:
-    return "unchanged" if record.outcome == CONFIRMED else record.outcome, record.reason

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from more_itertools import side_effect
 
@@ -11,6 +11,8 @@ from tajo_dagster.engine.flow import Change, Flow
 from tajo_dagster.engine.run import Run
 from tajo_dagster.engine.source import Batch
 from tajo_dagster.store.cursors import Position, Window
+
+T = TypeVar("T")
 
 
 class Assessed(NamedTuple):
@@ -37,7 +39,7 @@ def read(
         if run.requests_left() is not None or size <= flow.source.batch_size:
             yield assessed
             return
-        with closing(_one_ahead(assessed)) as prefetched:
+        with closing(one_ahead(assessed)) as prefetched:
             yield prefetched
 
 
@@ -62,7 +64,7 @@ def _assessed(flow: Flow[Any], batches: Iterator[Batch[Any]], scope: Window) -> 
             changes, ids, members = [], [], 0
 
 
-def _one_ahead(batches: Iterator[Assessed]) -> Generator[Assessed, None, None]:
+def one_ahead(batches: Iterator[T]) -> Generator[T, None, None]:
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, batches, None)
         while batch := coming.result():

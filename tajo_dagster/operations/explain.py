@@ -93,6 +93,7 @@ def _one(connected: Connected, record_id: str) -> Iterator[str]:
         yield from _history(run.sync, run.ledger, stored)
         yield "Next: check the id, and that it belongs to this shop."
         return
+    change.stored = stored
     pending = diff(run.ledger, [change]).changed
     yield from _history(run.sync, run.ledger, stored)
     if items and (evidence := _consent(change.record)):

@@ -1,6 +1,6 @@
 """The ledger: what became of each record, and the delivery keys of its writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
@@ -70,10 +70,23 @@ class Ledger:
 
     def load(self, ids: Iterable[str]) -> dict[str, Record]:
         wanted = sorted(ids)
-        # In a first load, one probe often answers for the whole batch.
-        if not wanted or not self.value("records.any_between", low=wanted[0], high=wanted[-1]):
-            return {}
-        return {row[0]: Record(*row) for row in self.rows("records.load", ids=array(wanted))}
+        rows = wanted and self.rows("records.load", ids=array(wanted))
+        return {row[0]: Record(*row) for row in rows}
+
+    def may_hold(self, ids: Collection[str]) -> bool:
+        """In a first load, this one probe often answers for a whole batch."""
+        return bool(ids and self.value("records.any_between", low=min(ids), high=max(ids)))
+
+    def as_confirmed(self, records: Sequence[Record]) -> list[str]:
+        """The ids of those that were confirmed just so. It is much cheaper than loading them."""
+        ids = [record.id for record in records]
+        places = self.value(
+            "records.as_confirmed",
+            ids=array(ids),
+            versions=array([record.version for record in records]),
+            digests=array([record.digest for record in records]),
+        )
+        return [ids[place - 1] for place in msgspec.json.decode(places)]
 
     def children(self, parents: Iterable[str]) -> dict[str, Record]:
         return self.load(self.column("records.children", parents=array(parents)))

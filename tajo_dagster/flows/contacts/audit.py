@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tajo_dagster.brevo.contacts import Remote
 from tajo_dagster.engine.flow import Audited, Difference
+from tajo_dagster.engine.reading import one_ahead
 from tajo_dagster.engine.run import Run
 from tajo_dagster.flows import consent
 from tajo_dagster.flows.contacts.index import ContactIndex
@@ -19,13 +20,16 @@ class Audit:
         self._run, self._rule, self._index = run, rule, index
 
     def pages(self, position: Position) -> Iterator[Audited]:
-        index = self._index
-        for page, offset in index.api.pages(offset=position.get("offset", 0)):
-            index.take(page.contacts)
-            index.flush()
-            holders = index.store.holders([remote.id for remote in page.contacts])
-            found = [d for r in page.contacts for d in self._differences(r, holders.get(r.id, []))]
-            yield Audited([str(remote.id) for remote in page.contacts], found, {"offset": offset})
+        for remotes, offset in one_ahead(self._indexed(position.get("offset", 0))):
+            holders = self._index.store.holders([remote.id for remote in remotes])
+            found = [d for r in remotes for d in self._differences(r, holders.get(r.id, []))]
+            yield Audited([str(remote.id) for remote in remotes], found, {"offset": offset})
+
+    def _indexed(self, start: int) -> Iterator[tuple[list[Remote], int]]:
+        for page, offset in self._index.api.pages(offset=start):
+            self._index.take(page.contacts)
+            self._index.flush()
+            yield page.contacts, offset
 
     def _differences(self, remote: Remote, holders: Sequence[Holder]) -> Iterator[Difference]:
         for mine in holders:

@@ -152,7 +152,7 @@ class ContactIndex:
             new
             for new in seen.values()
             if not (old := before.get(new.id))
-            or (new.modified_at >= old.modified_at and new != old)
+            or (new != old and new.modified_at >= old.modified_at)
         ]
         if before:
             store.rows("delete", ids=array([new.id for new in fresh if new.id in before]))

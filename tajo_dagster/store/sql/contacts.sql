@@ -130,8 +130,11 @@ WHERE l.account = %(account)s AND l.shop = %(shop)s AND l.source = 'customers'
 ORDER BY r.settled_at;
 
 -- name: missing
-SELECT r.id FROM records AS r JOIN contacts AS c ON c.account = %(account)s AND c.id = r.target
-WHERE r.ledger = %(ledger)s AND r.member AND r.outcome = 'confirmed' AND c.deleted;
+SELECT r.id FROM contacts AS c, LATERAL (
+    SELECT id, ledger, member, outcome FROM records WHERE target = c.id OFFSET 0
+) AS r
+WHERE c.account = %(account)s AND c.deleted
+    AND r.ledger = %(ledger)s AND r.member AND r.outcome = 'confirmed';
 
 -- name: mailable_without_consent
 -- Brevo can mail them though this shop's customer has not agreed, and no other customer has.

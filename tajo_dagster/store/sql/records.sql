@@ -25,6 +25,18 @@ SELECT r.* FROM unnest(%(ids)s::text[]) AS wanted, LATERAL (
     FROM records WHERE ledger = %(ledger)s AND id = wanted OFFSET 0
 ) AS r;
 
+-- name: as_confirmed
+-- The places, from 1, of the records that are stored as confirmed and just as they are given.
+SELECT coalesce(json_agg(place), '[]')::text
+FROM unnest(%(ids)s::text[], %(versions)s::timestamptz[], %(digests)s::bigint[])
+    WITH ORDINALITY AS given (id, version, digest, place),
+LATERAL (
+    SELECT FROM records
+    WHERE (ledger, id, version, digest) = (%(ledger)s, given.id, given.version, given.digest)
+        AND outcome = 'confirmed' AND reason IS NULL AND NOT recheck
+    OFFSET 0
+) AS r;
+
 -- name: any_between
 SELECT min(id) <= %(high)s FROM records WHERE ledger = %(ledger)s AND id >= %(low)s;
 
