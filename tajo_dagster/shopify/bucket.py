@@ -17,6 +17,10 @@ class Level(Shape):
     currently_available: float
     restore_rate: float
 
+    @property
+    def usable(self) -> float:
+        return self.currently_available - RESERVE * self.maximum_available
+
 
 class Cost(Shape):
     requested_query_cost: float = 0
@@ -31,10 +35,11 @@ class Bucket:
         # Shopify's smallest plan, until a reply says better.
         self._level = Level(2000, 2000, 100)
         self._seen_at = time.monotonic()
+        self.last_spent = 0.0
 
-    @property
-    def rate(self) -> float:
-        return self._level.restore_rate
+    def seconds_for(self, points: float) -> float:
+        """How long it would take to get so many, if nobody else spent any."""
+        return max(0, points - self._level.usable) / self._level.restore_rate
 
     def take(self, points: float) -> float:
         """Wait for a turn. Returns the points booked: none while the bucket is nearly full."""
@@ -50,6 +55,7 @@ class Bucket:
         if not level or level.restore_rate <= 0:
             return
         self._level, self._seen_at = level, time.monotonic()
+        self.last_spent = cost.actual_query_cost or 0
         if not booked and _nearly_full(level, 0):
             return
         # A throttled query keeps its booking: somebody else has spent those points.
@@ -57,14 +63,14 @@ class Bucket:
         if not booked:
             self._book(level, spent)
             booked = spent
-        usable = level.currently_available - RESERVE * level.maximum_available
         self._pace.correct(
-            not_before=-usable / level.restore_rate, refund=(booked - spent) / level.restore_rate
+            not_before=-level.usable / level.restore_rate,
+            refund=(booked - spent) / level.restore_rate,
         )
 
     def wait_for_refill(self, cost: Cost, at_least: float) -> None:
         missing = cost.requested_query_cost - self._level.currently_available
-        self._sleep(min(max(missing / self.rate, at_least), LONGEST_THROTTLE))
+        self._sleep(min(max(missing / self._level.restore_rate, at_least), LONGEST_THROTTLE))
 
     def _book(self, level: Level, points: float) -> float:
         burst = (1 - RESERVE) * level.maximum_available

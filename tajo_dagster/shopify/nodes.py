@@ -58,7 +58,7 @@ class Resource(Generic[N]):
     other_scopes: tuple[str, ...] = ()  # for the records that the selection reaches into
     search: str = ""  # terms that every search needs
     has_created_at: bool = True  # if not, updatedAt stands in for it
-    bulk_above: int = 5000  # a larger window is exported, not paged
+    bulk_above: int = 5000  # a larger window is always exported
 
     def gid(self, tail: str) -> str:
         return f"gid://shopify/{self.type}/{tail}"

@@ -60,6 +60,7 @@ class ShopifySource(Generic[N]):
         self.batch_size, self.bulk_batch_size = resource.batch_size, resource.bulk_batch_size
         self._assembler = Assembler(client, resource)
         self._first_page: dict[Window, Page] = {}
+        self._page_points = 0.0  # what the last of those cost
         self._page_size = PageSize(
             min(MAX_PAGE, self.batch_size), partial(documents.page_cost, resource)
         )
@@ -75,7 +76,7 @@ class ShopifySource(Generic[N]):
         self._first_page = {}
         document = documents.page(self.resource, window, with_count=True)
         reply = self._ask(document, documents.search(self.resource, window), None, _CountedPage)
-        self._first_page = {window: reply.page}
+        self._first_page, self._page_points = {window: reply.page}, self.client.bucket.last_spent
         return max(reply.total.count if reply.total else 0, len(reply.page.nodes))
 
     def batches(
@@ -90,7 +91,7 @@ class ShopifySource(Generic[N]):
             except InvalidCursorError:
                 log.warning("Shopify no longer accepts the stored cursor: starting over.")
                 position = {}
-        if "export" in position or size > self.resource.bulk_above:
+        if "export" in position or self._exports(size):
             kept = None  # stale by the time that an export fails
             if (yield from bulk.read(self.client, self.resource, window, position)):
                 return
@@ -136,12 +137,17 @@ class ShopifySource(Generic[N]):
 
     def estimate(self, size: int) -> tuple[int, float]:
         """The requests and seconds that reading so many records should take."""
-        if size > self.resource.bulk_above:
-            return bulk.estimate(size)
-        rows = self._page_size.rows
-        pages = math.ceil(size / rows) or 1
-        refill = self._page_size.cost(min(size, rows)) / self.client.bucket.rate
-        return pages, PAGE_SECONDS + (pages - 1) * max(PAGE_SECONDS, refill)
+        return bulk.estimate(size) if self._exports(size) else self._paging_estimate(size)
+
+    def _exports(self, size: int) -> bool:
+        """An export costs no points, so it also serves where paging would wait longer for them."""
+        is_quicker = bulk.estimate(size)[1] < self._paging_estimate(size)[1]
+        return size > self.resource.bulk_above or is_quicker
+
+    def _paging_estimate(self, size: int) -> tuple[int, float]:
+        pages = math.ceil(size / self._page_size.rows) or 1
+        refill = self.client.bucket.seconds_for((pages - 1) * self._page_points)
+        return pages, max(pages * PAGE_SECONDS, refill)
 
     def _require_scopes(self) -> None:
         for scope in (self.resource.scope, *self.resource.other_scopes):

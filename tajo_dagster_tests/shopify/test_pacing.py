@@ -7,7 +7,14 @@ import pytest
 from tajo_dagster.shopify import bucket
 from tajo_dagster.shopify.client import THROTTLE_WAITS
 from tajo_dagster.shopify.orders import ORDERS
-from tajo_dagster_tests.shopify.reading import CUSTOMERS, ids, read, source_of
+from tajo_dagster_tests.shopify.reading import (
+    CUSTOMERS,
+    EVERYTHING,
+    ids,
+    operations,
+    read,
+    source_of,
+)
 
 
 def test_a_full_bucket_costs_no_wait_and_no_booking(database, connect, waits, monkeypatch):
@@ -41,3 +48,14 @@ def test_clients_that_share_only_postgres_use_the_rate_unthrottled(box, connect,
     costs = [json.loads(request.reply_body)["extensions"]["cost"] for request in box.requests]
     allowed = costs[0]["throttleStatus"]["maximumAvailable"] + 100 * sum(waits)
     assert sum(cost["actualQueryCost"] for cost in costs) > 0.9 * allowed
+
+
+@pytest.mark.parametrize(("restore_rate", "path"), [(100, "StartExport"), (2000, "Page")])
+def test_an_export_takes_over_where_paging_would_wait_for_points(box, client, restore_rate, path):
+    box.limits, box.shop.quirks.restore_rate = True, restore_rate
+    box.shop.populate(orders=4000)
+    source = source_of(client, ORDERS)
+    size = source.size(EVERYTHING)
+    box.requests.clear()
+    assert ids(read(source, size)) == ids(box.shop.orders)
+    assert operations(box)[0] == path
