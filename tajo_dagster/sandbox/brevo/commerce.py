@@ -13,7 +13,7 @@ from msgspec import UNSET, Struct, UnsetType
 from .attributes import clean_email, clean_phone
 from .contacts import Edit
 from .errors import BrevoError, invalid, missing
-from .feed import Feed
+from .feed import Change, Feed
 from .journal import Origin
 from .records import Item, stamp
 
@@ -82,8 +82,10 @@ class Shelf:
         self.items: dict[str, Item] = {}
         self.feed: Feed[Item] = Feed()
 
-    def put(self, data: dict[str, Any], origin: Origin) -> Item:
-        change = self.feed.begin(stamp(self._account.clock.now()))
+    def begin(self) -> Change[Item]:
+        return self.feed.begin(stamp(self._account.clock.now()))
+
+    def put(self, data: dict[str, Any], origin: Origin, change: Change[Item]) -> Item:
         item = self.items.get(data["id"])
         before = item.data if item else None
         if item:
@@ -118,11 +120,11 @@ class Catalogue(Shelf):
         if origin.kind == "batch":
             dropped = self._account.quirks.catalogue_batch_drops
             rows = [row for row in rows if row["id"] not in dropped]
-        size = len(self.items)
+        size, change = len(self.items), self.begin()
         for row in rows:
             old = self.items[row["id"]].data if row["id"] in self.items else {"isDeleted": False}
             known = {name: row[name] for name in shape.__struct_encode_fields__ if name in row}
-            self.put(old | known, origin)
+            self.put(old | known, origin, change)
         created = len(self.items) - size
         return created, len(rows) - created
 
@@ -138,18 +140,20 @@ class Orders(Shelf):
         super().__init__(account, "order")
         self.batch_ids = count(1)
 
-    def post(self, data: dict[str, Any], origin: Origin, live: bool) -> None:
+    def post(self, data: dict[str, Any], origin: Origin, live: bool, change: Change[Item]) -> None:
         account, quirks = self._account, self._account.quirks
         order = msgspec.convert(data, OrderShape)
         buyer = _buyer(order.identifiers)
         if quirks.order_needs_identifier and not any(order.identifiers.values()):
             raise missing("An order needs one of identifiers")
         old = self.items.get(order.id)
-        is_older = old and stamp(order.updated_at) < _own_stamp(old, "updatedAt")
+        is_older = old and stamp(order.updated_at) < old.own_updated_at
         if is_older and not quirks.older_order_overwrites:
             return
         contact_id = self._contact_id(buyer)
-        self.put(data, origin).contact_id = contact_id
+        item = self.put(data, origin, change)
+        item.contact_id = contact_id
+        item.own_created_at, item.own_updated_at = stamp(order.created_at), stamp(order.updated_at)
         if live and (not old or quirks.order_resend_fires_again):
             account.journal.fire("order", order.id)
 
@@ -160,18 +164,16 @@ class Orders(Shelf):
         landing = [row for row in rows if row["id"] not in quirks.order_batch_drops]
 
         def land() -> None:
+            change = self.begin()
             for row in landing:
                 with suppress(BrevoError):
-                    self.post(row, Origin("batch"), live)
+                    self.post(row, Origin("batch"), live, change)
 
         self._account.later(quirks.order_batch_seconds, land)
 
     def since(self, modified: str, created: str) -> Callable[[Item], bool]:
         """The filter of GET /orders, when it goes by the orders' own times."""
-        return lambda item: (
-            (not modified or _own_stamp(item, "updatedAt") >= modified)
-            and (not created or _own_stamp(item, "createdAt") >= created)
-        )
+        return lambda item: item.own_updated_at >= modified and item.own_created_at >= created
 
     def show(self, item: Item) -> dict[str, Any]:
         lines = [
@@ -201,10 +203,6 @@ def _buyer(identifiers: dict[str, str]) -> Edit:
     if ext_id := identifiers.get("ext_id"):
         buyer.attributes["EXT_ID"] = ext_id
     return buyer
-
-
-def _own_stamp(item: Item, name: str) -> str:
-    return stamp(msgspec.convert(item.data[name], datetime))
 
 
 def _numeric(text: str) -> int | str:

@@ -71,7 +71,8 @@ def set_currency(account: Brevo, request: Request) -> Reply:
 @routes.on("POST", "/orders/status")
 def post_order(account: Brevo, request: Request) -> Reply:
     _require_active(account)
-    account.order_shelf.post(_object(request), Origin("single"), live=True)
+    shelf = account.order_shelf
+    shelf.post(_object(request), Origin("single"), live=True, change=shelf.begin())
     return Reply(204)
 
 

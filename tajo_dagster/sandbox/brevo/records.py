@@ -35,3 +35,5 @@ class Item(Struct, gc=False):
     created_at: str
     modified_at: str
     contact_id: int | None = None
+    own_created_at: str = ""  # an order's times, as they were sent
+    own_updated_at: str = ""
