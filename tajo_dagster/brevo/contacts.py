@@ -9,7 +9,6 @@ from typing import Annotated, Any
 from urllib.parse import quote
 
 import msgspec
-from more_itertools import chunked
 
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.replies import BadRequestError, NotFoundError
@@ -146,10 +145,9 @@ class Contacts:
     def count(self, since: datetime | None = None) -> int:
         return self.page(since, limit=1).count
 
-    def by_ids(self, ids: Sequence[int]) -> Iterator[Remote]:
-        for part in chunked(ids, IDS_PER_CALL):
-            params = {"ids": part, "limit": IDS_PER_CALL}
-            yield from self._brevo.read("/contacts", Page, params).contacts
+    def by_ids(self, ids: Sequence[int]) -> list[Remote]:
+        """At most IDS_PER_CALL of them."""
+        return self._brevo.read("/contacts", Page, {"ids": ids, "limit": IDS_PER_CALL}).contacts
 
     def get(self, who: int | str) -> Remote | None:
         """By id or email, free of any lag."""

@@ -11,11 +11,13 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 import msgspec
+from more_itertools import chunked, flatten
 
 from tajo_dagster.brevo.client import Brevo
 from tajo_dagster.brevo.contacts import IDS_PER_CALL, PAGE, Contacts, Page, Remote, Values
 from tajo_dagster.engine.run import Run
 from tajo_dagster.errors import InDoubtError, TajoError
+from tajo_dagster.flows.calls import in_parallel
 from tajo_dagster.flows.contacts import blocks
 from tajo_dagster.store.contacts import Block, Contact, ContactStore
 from tajo_dagster.store.database import Session, array
@@ -170,7 +172,8 @@ class ContactIndex:
         """Read these contacts live, index them, and return the attributes of those that exist."""
         known, found, gone = self.store.by_id(ids), {}, []
         slack = TICK if just_written else timedelta()
-        for remote in self.api.by_ids(sorted(ids)):
+        parts = in_parallel(self.api.by_ids, list(chunked(sorted(ids), IDS_PER_CALL)))
+        for remote in flatten(filter(None, parts)):
             if remote.id not in known or remote.modified_at >= known[remote.id].modified_at + slack:
                 found[remote.id] = remote
         in_a_row = 0
