@@ -50,6 +50,10 @@ class Limits:
         name = "/contacts" if path.startswith("/contacts") else f"{method} {path}"
         return name if name in self._rates else HOURLY
 
+    def rate(self, family: str) -> float | None:
+        """Calls a second, or None if nothing limits them."""
+        return self._rates[family]
+
     def _pace(self, family: str) -> Pace:
         return Pace(self._database, f"brevo {self.account} {family}")
 

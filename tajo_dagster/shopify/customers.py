@@ -95,4 +95,4 @@ def customers(fields: Collection[str] = (), metafields: Sequence[str] = ()) -> R
     shape: Any = msgspec.defstruct(
         "Customer", [(alias, Metafield | None) for alias in aliases], bases=(Customer,)
     )
-    return Resource("customers", "Customer", "read_customers", shape, " ".join(parts), 5000, 30_000)
+    return Resource("customers", "Customer", "read_customers", shape, " ".join(parts), 5000, 40_000)

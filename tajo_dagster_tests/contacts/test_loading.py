@@ -33,17 +33,15 @@ def test_delivers_exactly_the_consenting_customers_once(tajo, box, size):
     assert (write.after.email, write.after.attributes["LASTNAME"]) == (customer.email, "Changed")
 
 
-@pytest.mark.sandbox(keep_bodies=True)
-@pytest.mark.parametrize(("subscribers", "imports"), [(1, [380, 380, 240]), (5, [80, 80, 40])])
-def test_an_import_and_its_read_back_fill_whole_seconds(
-    tajo, box, monkeypatch, subscribers, imports
-):
-    """At a hundredth of the real sizes, with everyone or every fifth subscribed."""
+@pytest.mark.sandbox(customers=1000, keep_bodies=True)
+@pytest.mark.parametrize(
+    ("plan", "imports"), [(1, [190] * 4 + [40]), (2, [390, 390]), (None, [400, 400])]
+)
+def test_an_import_and_its_read_back_fill_two_seconds(tajo, box, monkeypatch, plan, imports):
+    """At a hundredth of the real sizes."""
     monkeypatch.setattr(flow, "PAGE", 10)
-    monkeypatch.setattr(flow, "READ_A_SECOND", 100)
     monkeypatch.setattr(flow, "resource_for", _scaled(flow.resource_for))
-    for number in range(1000):
-        box.shop.add_customer(email_state="PENDING" if number % subscribers else "SUBSCRIBED")
+    box.limits, box.brevo.quirks.limit_factor = bool(plan), plan or 1
     tajo.publish()
     assert tajo.run().counts["read"] == 1000
     bodies = [json.loads(r.body) for r in box.requests if r.path.endswith("/contacts/import")]
@@ -52,4 +50,4 @@ def test_an_import_and_its_read_back_fill_whole_seconds(
 
 
 def _scaled(resource_for):
-    return lambda rule: replace(resource_for(rule), bulk_batch_size=300, bulk_above=100)
+    return lambda rule: replace(resource_for(rule), bulk_batch_size=500, bulk_above=100)

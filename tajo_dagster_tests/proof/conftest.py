@@ -33,7 +33,7 @@ def small_scale(monkeypatch):
     make = ShopifySource.__init__
 
     def scaled(source, client, resource):
-        make(source, client, replace(resource, batch_size=30, bulk_batch_size=20, bulk_above=50))
+        make(source, client, replace(resource, batch_size=30, bulk_batch_size=40, bulk_above=50))
 
     monkeypatch.setattr(ShopifySource, "__init__", scaled)
 

@@ -34,8 +34,7 @@ from tajo_dagster.store.records import Record
 
 # Brevo publishes no figure, so estimates assume these.
 IMPORT_SECONDS, IMPORTED_PER_SECOND = 5, 1000
-READ_A_SECOND = int(PAGE * BASE_RATES["/contacts"])
-OTHER_CALLS = 2  # besides the read-back: the import, and one look that comes too early
+SECONDS_AN_IMPORT = 2
 
 
 class ContactFlow(Flow[Customer]):
@@ -86,11 +85,9 @@ class ContactFlow(Flow[Customer]):
         return WithdrawalFlow(self._run, self._shopify, self._brevo, self._index)
 
     def room(self, read: int, members: int) -> int:
-        """A batch goes on until its calls fill whole seconds of Brevo's limit, and waste none."""
-        least = self.source.bulk_batch_size
-        if read < least:
-            return least - read
-        return min(-(members + OTHER_CALLS * PAGE) % READ_A_SECOND, 2 * least - read)
+        most = super().room(read, members)
+        rate = self._brevo.limits.rate("/contacts")
+        return min(most, _import_size(rate) - members) if rate else most
 
     def assess(self, items: Sequence[Customer]) -> list[Change]:
         return self._mapper.assess(items)
@@ -143,7 +140,7 @@ class ContactFlow(Flow[Customer]):
         if writes < routes.IMPORT_FROM:
             requests = writes + 2 * math.ceil(writes / IDS_PER_CALL)
             return Estimate(requests, requests / rate)
-        imports = math.ceil(writes / self.source.bulk_batch_size)
+        imports = math.ceil(writes / _import_size(rate))
         requests = 4 * imports + math.ceil(writes / PAGE)
         waiting = imports * IMPORT_SECONDS + writes / IMPORTED_PER_SECOND
         return Estimate(requests, requests / rate + waiting)
@@ -208,3 +205,8 @@ class WithdrawalFlow(ContactFlow):
                 f"Brevo would not block the contacts of the customers {', '.join(ids)}. "
                 "Block them in Brevo by hand."
             )
+
+
+def _import_size(rate: float) -> int:
+    """Its calls fill whole seconds of the limit, and the next import is ready before they end."""
+    return PAGE * max(1, int(rate * SECONDS_AN_IMPORT) - 1)

@@ -107,7 +107,7 @@ class Imports:
                         raise
             if is_done(has_ended) or has_ended:
                 # The next import will take about as long, and each look before then costs a call.
-                self._first_pause = min(max(waited * 0.95, FIRST_POLL), LONGEST_POLL)
+                self._first_pause = min(max(waited * 0.98, FIRST_POLL), LONGEST_POLL)
                 return
         raise InDoubtError(
             f"A Brevo import has not finished after {PATIENCE_SECONDS // 60} minutes. The next "
