@@ -69,8 +69,7 @@ class Cursor:
         self.abandon(session)
         session.rows("cursors.delete", **self._names)
 
-    def count_seen(self) -> int:
-        return int(self._ledger.value("cursors.count_seen", cursor=self.name))
-
-    def not_seen(self, ids: Collection[str]) -> set[str]:
-        return set(self._ledger.column("cursors.not_seen", cursor=self.name, ids=array(ids)))
+    def seen(self, ids: Collection[str]) -> tuple[int, set[str]]:
+        """How many records the open pass has read, and which of these."""
+        [(count, among)] = self._ledger.rows("cursors.seen", cursor=self.name, ids=array(ids))
+        return count, set(among or ())

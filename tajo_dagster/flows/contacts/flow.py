@@ -181,7 +181,9 @@ class WithdrawalFlow(ContactFlow):
         return bool(self._index.store.value("any"))
 
     def expects_late_writes(self) -> bool:
-        return self._imports.was_left_behind()
+        if is_left_behind := self._imports.is_left_behind():
+            self._imports.free_slot_if_ended()
+        return is_left_behind
 
     def assess(self, items: Sequence[Customer]) -> list[Change]:
         return [change for change in super().assess(items) if change.payload.withdrawals]

@@ -33,14 +33,12 @@ class Imports:
         self._take_slot()
         self._slot("end_import")
 
-    def was_left_behind(self) -> bool:
-        """As `is_left_behind`. It frees the slot of an import that has ended, and never waits."""
+    def free_slot_if_ended(self) -> None:
+        """As `finish_left_behind`, but it never waits."""
         for token, process in self._slot("import_left_behind"):
             with suppress(WaitError, RetryError):
                 if self._index.api.import_has_ended(process):
                     self._slot("end_import", token=token)
-            return True
-        return False
 
     def deliver(self, chunk: Sequence[Change]) -> None:
         updates = chunk[0].record.target is not None

@@ -24,12 +24,8 @@ INSERT INTO seen VALUES (%(ledger)s, %(cursor)s, %(ids)s);
 -- name: forget_seen
 DELETE FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
 
--- name: count_seen
+-- name: seen
 SET LOCAL work_mem = '128MB';
-SELECT count(DISTINCT id) FROM (
+SELECT count(DISTINCT id), array_agg(id) FILTER (WHERE id = ANY (%(ids)s::text[])) FROM (
     SELECT unnest(ids) AS id FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s
 ) AS ids;
-
--- name: not_seen
-SELECT unnest(%(ids)s::text[]) COLLATE "C"
-EXCEPT SELECT unnest(ids) FROM seen WHERE ledger = %(ledger)s AND cursor = %(cursor)s;
