@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
@@ -102,10 +103,11 @@ class Database:
         self._pool = QueuePool(
             self._connect,  # type: ignore[arg-type]
             pool_size=POOL_SIZE,
-            max_overflow=0,
-            timeout=3600,
+            max_overflow=-1,
             reset_on_return=None,
         )
+        # The pool's own limit would not wake a waiting thread when a connection is lost.
+        self._free = threading.Semaphore(POOL_SIZE)
 
     def _connect(self) -> connection:
         with _translated():
@@ -122,7 +124,7 @@ class Database:
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        with closing(self._pool.connect()) as pooled:
+        with self._free, closing(self._pool.connect()) as pooled:
             try:
                 yield Session(pooled.dbapi_connection)  # type: ignore[arg-type]
             except BaseException as error:

@@ -1,11 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
+from threading import Thread
 
 import pytest
 
 from tajo_dagster.errors import LeaseLostError, StopError, StoreError
 from tajo_dagster.store.accounts import identify
+from tajo_dagster.store.database import POOL_SIZE
 from tajo_dagster.store.leases import Lease
 from tajo_dagster.store.migrate import open_database
 from tajo_dagster.store.records import Ledger, Record
@@ -49,3 +51,17 @@ def test_an_expired_lease_commits_nothing(database):
             with database.session() as other:
                 other.execute("UPDATE leases SET expires_at = now()")
     assert (999,) not in database.rows("migrations.applied")
+
+
+def test_threads_that_wait_for_a_connection_outlive_the_loss_of_the_others(database):
+    def lose_a_connection():
+        with suppress(StoreError), database.session() as session:
+            session.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    for _ in range(30):
+        threads = [Thread(target=lose_a_connection, daemon=True) for _ in range(POOL_SIZE + 2)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(60)
+            assert not thread.is_alive()
