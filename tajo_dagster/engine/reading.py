@@ -50,12 +50,12 @@ def _assessed(flow: Flow[Any], batches: Iterator[Batch[Any]], scope: Window) -> 
         if not flow.source.is_snapshot(reached):
             changes, ids, members = [], [], 0  # the parts of an export that broke off
         while short_of and items:
-            room = flow.room(len(ids), members)
+            room = max(1, flow.room(len(ids), members))  # it may have shrunk meanwhile
             part, items = items[:room], items[room:]
             changes += (assessed := assess(flow, part, scope))
             ids += [item.id for item in part]
             members += sum([change.record.member for change in assessed])
-            if not flow.room(len(ids), members):
+            if flow.room(len(ids), members) <= 0:
                 yield Assessed(changes, ids, short_of(len(items)))
                 changes, ids, members = [], [], 0
         if not short_of:

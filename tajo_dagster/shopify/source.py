@@ -60,7 +60,7 @@ class ShopifySource(Generic[N]):
         self.batch_size, self.bulk_batch_size = resource.batch_size, resource.bulk_batch_size
         self._assembler = Assembler(client, resource)
         self._first_page: dict[Window, Page] = {}
-        self._page_points = 0.0  # what the last of those cost
+        self._counted, self._page_points = 0, 0.0  # the last window's size, and its page's cost
         self._page_size = PageSize(
             min(MAX_PAGE, self.batch_size), partial(documents.page_cost, resource)
         )
@@ -77,7 +77,8 @@ class ShopifySource(Generic[N]):
         document = documents.page(self.resource, window, with_count=True)
         reply = self._ask(document, documents.search(self.resource, window), None, _CountedPage)
         self._first_page, self._page_points = {window: reply.page}, self.client.bucket.last_spent
-        return max(reply.total.count if reply.total else 0, len(reply.page.nodes))
+        self._counted = max(reply.total.count if reply.total else 0, len(reply.page.nodes))
+        return self._counted
 
     def batches(
         self, window: Window, position: Position, size: int
@@ -141,7 +142,8 @@ class ShopifySource(Generic[N]):
 
     def _exports(self, size: int) -> bool:
         """An export costs no points, so it also serves where paging would wait longer for them."""
-        is_quicker = bulk.estimate(size)[1] < self._paging_estimate(size)[1]
+        whole = max(size, self._counted)  # an export cannot stop at a test batch's limit
+        is_quicker = bulk.estimate(whole)[1] < self._paging_estimate(size)[1]
         return size > self.resource.bulk_above or is_quicker
 
     def _paging_estimate(self, size: int) -> tuple[int, float]:

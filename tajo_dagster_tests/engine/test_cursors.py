@@ -1,9 +1,15 @@
 from datetime import timedelta
+from random import Random
 
 import pytest
 
+from tajo_dagster.engine.reading import read
+from tajo_dagster.flows.contacts.flow import ContactFlow
+from tajo_dagster.operations.services import connect
+from tajo_dagster.shopify import download
 from tajo_dagster.shopify.source import ShopifySource
-from tajo_dagster_tests.harness import consenting
+from tajo_dagster.store.cursors import Window
+from tajo_dagster_tests.harness import CONTACTS, consenting
 
 pytestmark = pytest.mark.sandbox(customers=20)
 
@@ -151,3 +157,23 @@ def test_keys_are_completed_and_pruned_after_seven_days(tajo):
         tajo.database.rows("records.prune")
         assert tajo.sql(count) == [(left,)]
     assert tajo.run(kind="person", everything=True).counts["written"] == 0
+
+
+@pytest.mark.sandbox(customers=60)
+def test_a_stream_resumes_after_each_batch_however_their_room_changes(tajo, box, monkeypatch):
+    monkeypatch.setattr(download, "CHUNK_BYTES", 1500)
+    sizes = Random(1)
+    monkeypatch.setattr(ContactFlow, "room", lambda _, read, members: sizes.randint(1, 12) - read)
+    with connect(tajo.services, tajo.services.sync(CONTACTS)) as (run, flow, *_):
+
+        def batches(position):
+            with read(run, flow, Window(), Window(), position, size=10_000) as found:
+                return [batch for batch in found if batch.ids]
+
+        def ids(found):
+            return [record for batch in found for record in batch.ids]
+
+        whole = batches({})
+        assert sorted(ids(whole)) == sorted(map(str, box.shop.customer_table.ids))
+        for done, batch in enumerate(whole, 1):
+            assert ids(batches(batch.position)) == ids(whole[done:])

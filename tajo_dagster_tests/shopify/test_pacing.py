@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tajo_dagster.shopify import bucket
+from tajo_dagster.shopify import bucket, bulk
 from tajo_dagster.shopify.client import THROTTLE_WAITS
 from tajo_dagster.shopify.orders import ORDERS
 from tajo_dagster_tests.shopify.reading import (
@@ -59,3 +59,13 @@ def test_an_export_takes_over_where_paging_would_wait_for_points(box, client, re
     box.requests.clear()
     assert ids(read(source, size)) == ids(box.shop.orders)
     assert operations(box)[0] == path
+
+
+def test_a_test_batch_is_paged_sooner_than_a_huge_window_is_exported(box, client, monkeypatch):
+    monkeypatch.setattr(bulk, "RECORDS_PER_SECOND", 100)
+    monkeypatch.setattr(bulk, "START_SECONDS", 0)
+    box.limits, box.shop.quirks.restore_rate = True, 50
+    box.shop.populate(orders=4000)
+    source = source_of(client, ORDERS)
+    source.size(EVERYTHING)
+    assert "after" in next(source.batches(EVERYTHING, {}, 1500)).position
