@@ -22,8 +22,9 @@ SCENARIOS: dict[str, Callable[[Report], None]] = {
     "idle": orchestration.idle,
     "many-syncs": orchestration.many_syncs,
     "memory": contacts.memory,
+    "floor": contacts.floor,
 }
-ON_REQUEST = ("idle", "memory")
+ON_REQUEST = ("idle", "memory", "floor")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -39,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
         "scenarios",
         nargs="*",
         metavar="scenario",
-        help=f"default: all but {' and '.join(ON_REQUEST)}",
+        help=f"default: all but {', '.join(ON_REQUEST)}",
     )
     add("--scale", type=float, default=1.0, metavar="F", help="multiply every size by this")
     add("--repeat", type=int, default=1, metavar="N", help="report the median of N runs")

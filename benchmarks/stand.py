@@ -34,7 +34,8 @@ _INHERITED = ("PATH", "HOME", "LANG", "TMPDIR", "CONDA_PREFIX")
 
 class Stand:
     def __init__(self, folder: Path, shop: Shop, cluster: Cluster, cleanup: ExitStack) -> None:
-        self.folder, self.shop, self._cluster, self._cleanup = folder, shop, cluster, cleanup
+        self.folder, self.shop, self._cleanup = folder, shop, cleanup
+        self.database_url = cluster.url()
         self._postgres = int((cluster.folder / "data/postmaster.pid").read_text().split()[0])
         self._env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
             "PYTHONPATH": str(CHECKOUT),
@@ -116,7 +117,7 @@ class Stand:
 
     def sql(self, statement: str, *parameters: object) -> Any:
         """The first value that the statement returns, if any."""
-        with closing(psycopg2.connect(self._cluster.url())) as connection:
+        with closing(psycopg2.connect(self.database_url)) as connection:
             connection.autocommit = True
             cursor = connection.cursor()
             cursor.execute(statement, parameters or None)

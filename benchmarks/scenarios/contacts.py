@@ -30,6 +30,17 @@ def memory(report: Report) -> None:
     report.judge("Peak memory at twice the size", peaks[1] / peaks[0], "at most", 1.1, "{:.2f}x")
 
 
+def floor(report: Report) -> None:
+    """1,000,000 customers: dlt against a bare script that stores and reads back, as a bound."""
+    size = report.scaled(LARGE)
+    with set_up(customers=size) as stand:
+        stand.publish(CONTACTS)  # which creates the attributes
+        dlt = report.cost(f"Floor: {size:,} by dlt", _peer(stand, "dlt_load", "rows"))
+        bare = _peer(stand, "bare_load", stand.database_url)
+    report.cost(f"Floor: {size:,} by the bare script", bare)
+    report.judge("The bare script's speed against dlt", dlt.wall / bare.wall, "over", 2, "{:.2f}x")
+
+
 def first_load(stand: Stand) -> Cost:
     cost = stand.load(CONTACTS)
     checks.expect("the number of writes", cost.writes, checks.contacts(stand.shop))
@@ -64,7 +75,7 @@ def _whole_life(report: Report, size: int, times_dlt: float) -> None:
         preview, publish = stand.publish(CONTACTS)
         report.cost(f"{of}: preview", preview)
         report.cost(f"{of}: publish", publish)
-        peers = {name: _peer(stand, way) for way, name in _PEERS.items()}
+        peers = {name: _peer(stand, "dlt_load", way) for way, name in _PEERS.items()}
         load = report.cost(f"{of}: first load", first_load(stand))
         for name, peer in peers.items():
             report.cost(f"{of}: first load by {name}", peer)
@@ -89,8 +100,8 @@ def _whole_life(report: Report, size: int, times_dlt: float) -> None:
     )
 
 
-def _peer(stand: Stand, way: str) -> Cost:
-    cost, _ = stand.python("peers.dlt_load", way)
+def _peer(stand: Stand, module: str, argument: str) -> Cost:
+    cost, _ = stand.python(f"peers.{module}", argument)
     checks.contacts(stand.shop)
     stand.shop.post("reset-brevo")
     return cost
