@@ -34,7 +34,7 @@ from tajo_dagster.store.records import Record
 
 # Brevo publishes no figure, so estimates assume these.
 IMPORT_SECONDS, IMPORTED_PER_SECOND = 5, 1000
-SECONDS_AN_IMPORT = 2
+BATCH_SECONDS = 2  # of the rate limit, for an import and its read-back
 
 
 class ContactFlow(Flow[Customer]):
@@ -211,4 +211,4 @@ class WithdrawalFlow(ContactFlow):
 
 def _import_size(rate: float) -> int:
     """Its calls fill whole seconds of the limit, and the next import is ready before they end."""
-    return PAGE * max(1, int(rate * SECONDS_AN_IMPORT) - 1)
+    return PAGE * max(1, int(rate * BATCH_SECONDS) - 1)

@@ -28,7 +28,7 @@ Route = Literal["import", "unlist", "look", "single"]
 class Person(msgspec.Struct, gc=False):
     """A change's payload. It lives in memory only.
 
-    Its values are kept as JSON, which takes a quarter of the room and goes into an import as it is.
+    Its values are kept as JSON, which is smaller than a dict and goes into an import as it is.
     """
 
     email: str | None
