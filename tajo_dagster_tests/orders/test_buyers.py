@@ -247,3 +247,22 @@ def test_an_order_waits_for_the_contact_sync_to_lift_tajos_own_block(tajo, box, 
     tajo.run(CONTACTS)
     tajo.run(ORDERS)
     assert (fired(box), unblockings(tajo)) == ([order.id], [])
+
+
+def test_a_block_that_tajo_lifted_is_not_taken_for_one_that_an_order_did(tajo, box, buyer):
+    tajo.publish(CONTACTS)
+    tajo.run(CONTACTS)
+    box.shop.add_order(buyer)
+    box.faults.add("brevo", **LIVE, times=1, lose_reply=True)
+    assert tajo.attempt(ORDERS).outcome == "failed"
+    box.shop.unsubscribe(buyer)
+    box.clock.advance(5)
+    opted_in = box.shop.now()  # before Tajo's block, but not yet seen
+    box.clock.advance(5)
+    tajo.run(CONTACTS)
+    assert buyer.email not in box.brevo.mailable()
+    box.shop.subscribe(buyer, email_consent_at=opted_in)
+    box.clock.advance(5)
+    tajo.run(CONTACTS)
+    tajo.run(ORDERS)
+    assert buyer.email in box.brevo.mailable()

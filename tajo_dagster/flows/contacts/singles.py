@@ -117,6 +117,10 @@ class Singles:
         if blocks:
             # Noted first: after a crash, nothing else would tell why the contact is blocked.
             store.withdraw((plan.person.withdrawals or {}).items())
+        if edit.email_blacklisted is False:
+            # Or it would look as if an order had lifted this block, and it would be put back.
+            at = max(contact.modified_at, self._index.now())
+            store.rows("lift_own_block", contact=contact.id, at=at)
         with self._index.owning(blocks):
             api.update(contact.id, edit)
         return contact.id

@@ -159,3 +159,7 @@ WHERE NOT c.deleted AND NOT c.email_blocked
 
 -- name: by_identity
 SELECT id FROM records WHERE ledger = %(ledger)s AND identity = %(identity)s;
+
+-- name: lift_own_block
+UPDATE exposed_contacts SET unblocked_at = greatest(unblocked_at, %(at)s)
+WHERE account = %(account)s AND contact = %(contact)s;
