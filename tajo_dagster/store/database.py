@@ -85,7 +85,7 @@ class Session:
         # Rows that come in the order of their ids fill the index from its end, without a search.
         arrays = map(_json.encode, sorted(rows, key=attrgetter("id")))
         # Flat JSON arrays, less their brackets, are lines of CSV with a backslash for escape.
-        lines = b"\n".join([array[1:-1] for array in arrays])
+        lines = b"\n".join([encoded[1:-1] for encoded in arrays])
         columns = ", ".join(rows[0].__struct_fields__)
         sql = f"COPY {table} ({columns}) FROM STDIN (FORMAT csv, NULL 'null', ESCAPE '\\')"
         with _translated(), self._link.cursor() as cursor:

@@ -98,7 +98,7 @@ def _readers(rule: ContactRule, zone: ZoneInfo) -> list[Reader]:
         if source.metafield:
             return _metafield(metafield_alias(_metafields(rule).index(source.metafield)), source)
         if (field := source.field) is None:
-            return lambda part: [None if source.constant == "" else source.constant] * len(part)
+            return lambda part: [source.constant] * len(part)
         if field in ADDRESS_FIELDS:
             return lambda part: [getattr(c.default_address, field, "") or None for c in part]
         return special.get(field) or (lambda part: [getattr(c, field) or None for c in part])

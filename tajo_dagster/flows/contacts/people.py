@@ -74,10 +74,10 @@ class Mapper:
         refusals = self._refusals(customers)
         mapped = self._fields.of(list(compress(customers, map(not_, refusals))))
         changes = []
-        for customer, reason in zip(customers, refusals, strict=True):
+        for customer, refusal in zip(customers, refusals, strict=True):
             record = Record(customer.id, customer.updated_at, 0, CONFIRMED)
             email, phone = customer.default_email_address, customer.default_phone_number
-            person = Person(None, reason)
+            person = Person(None, refusal)
             if email and email.email_address:
                 person.email = address = email.email_address.strip().lower()
                 record.identity = identity = hashed(address.encode())
@@ -95,20 +95,20 @@ class Mapper:
                     if sms.state == UNSUBSCRIBED:
                         stopped = {number: sms.updated_at or record.version}
                         person.withdrawals = (person.withdrawals or {}) | stopped
-            if reason:
-                record.outcome, record.reason = REFUSED, reason
+            if refusal:
+                record.outcome, record.reason = REFUSED, refusal
             else:
-                values, record.wrote, reason = next(mapped)
+                values, record.wrote, flaw = next(mapped)
                 person.mapped = person.sending = values
                 record.member, record.echo = True, hashed(values)
-                if reason:
-                    person.flaw = record.reason = reason
+                if flaw:
+                    person.flaw = record.reason = flaw
                 if phone and "SMS" in names(record.wrote):
                     record.phone = person.phone
             if person.withdrawals:
                 record.recheck = True
             evidence = (record.identity, record.consent, record.opt_in, record.consent_at)
-            decisive = (record.id, evidence, reason, list_id, record.echo, phone)
+            decisive = (record.id, evidence, record.reason, list_id, record.echo, phone)
             record.digest = hashed(encode(decisive))
             changes.append(Change(record, person))
         return changes
