@@ -42,7 +42,8 @@ def test_paging_export_and_fetch_agree(box, client, resource, children_first):
 def test_a_read_resumes_at_every_position(client, resource, size, monkeypatch):
     monkeypatch.setattr(download, "CHUNK_BYTES", 100)
     batches = list(source_of(client, resource, batch=2).batches(EVERYTHING, {}, size))
-    assert max(len(batch.items) for batch in batches) <= 2
+    is_stream = size == BULK and not resource.nested  # it comes as it is downloaded, line by line
+    assert max(len(batch.items) for batch in batches) == (1 if is_stream else 2)
     for done, batch in enumerate(batches, 1):
         stored = json.dumps(batch.position)
         assert len(stored) < 200
